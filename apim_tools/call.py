@@ -1,0 +1,35 @@
+"""One call of a function, as credentials, fixed arguments and approval see it."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from apim_tools.function import Function
+
+_ambient: ContextVar[Any] = ContextVar("apim_tools.context", default=None)
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A function, its repaired and valid arguments, and whatever the program knows of the end user."""
+
+    function: "Function"
+    arguments: Mapping[str, Any]
+    context: Any = field(default=None, repr=False)  # It often holds a token.
+
+
+@contextmanager
+def context(value: Any) -> Iterator[None]:
+    """Make `value` the `call.context` of each call in this block that is given no other."""
+    token = _ambient.set(value)
+    try:
+        yield
+    finally:
+        _ambient.reset(token)
+
+
+def context_or_ambient(given: Any) -> Any:
+    return _ambient.get() if given is None else given
