@@ -1,0 +1,9 @@
+import pytest
+
+from apim_tools.demo import Store
+
+
+@pytest.fixture
+def store():
+    with Store() as running:
+        yield running
