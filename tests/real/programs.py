@@ -1,0 +1,51 @@
+"""Finding a real server's program, and running it on loopback for the length of a test."""
+
+import os
+import shutil
+import socket
+import subprocess
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+import pytest
+
+INSTALLED_BY_MAKE = Path(__file__).parents[2] / ".cache" / "servers" / "bin"
+START_SECONDS = 120
+
+
+def find(program):
+    path = shutil.which(program) or shutil.which(program, path=INSTALLED_BY_MAKE)
+    if path is None:
+        pytest.skip(f"{program} is not installed: put it on the PATH, or run `make servers`")
+    return os.path.realpath(path)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@contextmanager
+def serving(command, probe_url, log, **options):
+    """Run the command, and enter once the URL answers."""
+    with log.open("wb") as output:
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, **options)
+    try:
+        deadline = time.monotonic() + START_SECONDS
+        while not _answers(probe_url):
+            if process.poll() is not None or time.monotonic() > deadline:
+                pytest.fail(f"{command[0]} did not start:\n{log.read_text(errors='replace')[-3000:]}")
+            time.sleep(0.1)
+        yield
+    finally:
+        process.kill()
+        process.wait()
+
+
+def _answers(url):
+    try:
+        return not httpx.get(url, trust_env=False).is_server_error
+    except httpx.TransportError:
+        return False
