@@ -1,0 +1,1 @@
+"""Measurements against the goals and the peers: `make bench`."""
