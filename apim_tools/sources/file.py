@@ -51,7 +51,7 @@ class File:
         try:
             return self._fetch(previous)
         except (FileNotFoundError, NotADirectoryError):
-            raise SourceError(f"{self._location}: there is no such file. {_advice(self._path)}") from None
+            raise SourceError(f"{self._location}: there is no such file. {missing_advice(self._path)}") from None
         except (OSError, ValueError) as error:
             cause = getattr(error, "strerror", None) or error
             raise SourceError(
@@ -149,7 +149,7 @@ def _holds(file: FileIO, content: bytes) -> bool:
     return offset == len(content)
 
 
-def _advice(missing: Path) -> str:
+def missing_advice(missing: Path) -> str:
     while not os.path.isdir(missing.parent) and missing.parent != missing:
         missing = missing.parent
     try:

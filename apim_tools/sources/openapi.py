@@ -11,6 +11,8 @@ from apim_tools.errors import SourceError
 from apim_tools.sources.base import Description, Source
 from apim_tools.sources.file import File, local_path
 from apim_tools.sources.memory import Memory
+from apim_tools.sources.remote import parse_url
+from apim_tools.sources.url import Url
 
 Location: TypeAlias = str | os.PathLike[str] | httpx.URL | Mapping[str, Any]
 
@@ -24,7 +26,7 @@ class OpenAPI:
     `auth` is the credential for fetching it. It goes to the URL's own origin alone, and never out with a call.
     """
 
-    def __init__(self, location: Location, *, auth: httpx.Auth | None = None) -> None:
+    def __init__(self, location: Location, auth: httpx.Auth | None = None) -> None:
         self._source = _locate(location, auth)
 
     def __repr__(self) -> str:
@@ -58,6 +60,8 @@ def _locate_text(text: str, auth: httpx.Auth | None) -> Source:
     if not match:
         return File(text)
     scheme = match[1].lower()
+    if scheme in ("http", "https"):
+        return Url(parse_url(trimmed, "the source"), auth)
     if scheme == "file" and (path := local_path(trimmed)):
         return File(path)
     raise SourceError(f"this {scheme}:// URL cannot be fetched. Use https://, http:// or a local path.")
