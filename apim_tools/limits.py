@@ -4,3 +4,4 @@ MAX_DESCRIPTION_BYTES = 200 * 2**20  # after decompression, with every file that
 MAX_NESTING = 256
 MAX_ALIAS_NODES = 2_000_000  # what YAML aliases may add to a file
 MAX_FILES = 5_000
+MAX_MERGED_SCHEMAS = 1_000_000  # parts and properties that allOf may copy

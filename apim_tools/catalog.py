@@ -1,0 +1,130 @@
+"""The functions of one or more services at one moment."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, Self
+
+from apim_tools.changes import Changes
+from apim_tools.errors import SettingsError, UnknownToolError
+from apim_tools.function import Function
+from apim_tools.hints import hint
+
+if TYPE_CHECKING:
+    from apim_tools.search import Index
+
+
+class Catalog:
+    """An immutable collection of functions with distinct names."""
+
+    __slots__ = ("__weakref__", "_by_name", "_index", "_warnings")
+
+    def __init__(self, functions: Iterable[Function] = (), warnings: Iterable[str] = ()) -> None:
+        functions = list(functions)
+        self._by_name = {function.name: function for function in functions}
+        self._warnings = tuple(warnings)
+        self._index: Index | None = None
+        if len(self._by_name) < len(functions):
+            clashes = [name for name, count in Counter(f.name for f in functions).items() if count > 1]
+            raise SettingsError(
+                f"Two tools share a name: {', '.join(clashes[:5])}{', ...' if clashes[5:] else ''}. "
+                'Give one of their generators a prefix, such as prefix="store_".'
+            )
+
+    @property
+    def warnings(self) -> list[str]:
+        """What was skipped or left open, a line each."""
+        return list(self._warnings)
+
+    def definitions(self) -> list[dict[str, Any]]:
+        """The function definitions, in SnapLogic's form."""
+        return [
+            {
+                "sl_type": "function",
+                "name": function.name,
+                "description": function.description,
+                "strict": False,
+                "sl_tool_metadata": function.sl_tool_metadata,
+                "json_schema": function.json_schema,
+            }
+            for function in self
+        ]
+
+    def search(self, query: str, k: int = 10) -> list[Function]:
+        """At most `k` functions for a task, best first."""
+        if self._index is None:
+            from apim_tools.search import Index
+
+            self._index = Index(list(self))
+        return self._index.search(query, k)
+
+    def tags(self) -> list[str]:
+        """The choices for a `tags` filter."""
+        return sorted({tag for function in self for tag in function._operation.tags})
+
+    def paths(self) -> dict[str, list[str]]:
+        """The choices for a `paths` filter: each path template, with its methods."""
+        paths: dict[str, dict[str, None]] = {}
+        for function in self:
+            paths.setdefault(function._operation.path, {})[function._operation.method] = None
+        return {path: list(methods) for path, methods in paths.items()}
+
+    def diff(self, newer: "Catalog") -> Changes:
+        """What `newer` adds, removes and changes."""
+        old, new = self._by_name, newer._by_name
+        return Changes(
+            added=tuple(name for name in new if name not in old),
+            removed=tuple(name for name in old if name not in new),
+            changed=tuple(name for name in new if name in old and new[name] != old[name]),
+        )
+
+    def __len__(self) -> int:
+        return len(self._by_name)
+
+    def __iter__(self) -> Iterator[Function]:
+        return iter(self._by_name.values())
+
+    def __contains__(self, item: object) -> bool:
+        if isinstance(item, Function):
+            return self._by_name.get(item.name) == item
+        return isinstance(item, str) and len(self._called(item)) == 1
+
+    def __getitem__(self, name: str) -> Function:
+        """By name, or by an operationId that only one function has."""
+        found = self._called(name)
+        if len(found) == 1:
+            return found[0]
+        if found:
+            names = ", ".join(function.name for function in found)
+            raise UnknownToolError(f'Several operations have the operationId "{name}". Ask for one by name: {names}.')
+        raise UnknownToolError(f'The catalog has no tool "{name}". {hint(str(name), self._by_name, "Its tools")}')
+
+    def _called(self, name: str) -> list[Function]:
+        if name in self._by_name:
+            return [self._by_name[name]]
+        return [function for function in self if name and function._operation.operation_id == name]
+
+    def __add__(self, other: "Catalog") -> "Catalog":
+        if not isinstance(other, Catalog):
+            return NotImplemented
+        return Catalog([*self, *other], dict.fromkeys(self._warnings + other._warnings))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Catalog) and self._by_name == other._by_name
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self._by_name))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Catalog, (list(self), self._warnings)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+    def __repr__(self) -> str:
+        names = list(self._by_name)
+        return f"<Catalog of {len(names)}: {', '.join(names[:8])}{', ...' if names[8:] else ''}>"
+
+    def _repr_html_(self) -> str:
+        from apim_tools.notebook.display import catalog_html
+
+        return catalog_html(self)

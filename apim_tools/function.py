@@ -1,0 +1,148 @@
+"""One operation, as a model sees it and as it is called."""
+
+from collections.abc import Collection, Mapping
+from inspect import isawaitable, iscoroutine
+from typing import Any, Self
+
+import httpx
+from msgspec import Struct
+from msgspec.json import decode, encode
+from msgspec.structs import astuple, replace
+
+from apim_tools.call import Call, context_or_ambient
+from apim_tools.errors import SettingsError
+from apim_tools.openapi.model import Operation, Place, Table
+from apim_tools.schema.layout import Layout
+from apim_tools.wire.binding import Binding
+
+
+class Blueprint(Struct, frozen=True):
+    """All that a function is made of."""
+
+    name: str
+    description: str
+    schema: bytes
+    metadata: dict[str, Any]
+    operation: Operation
+    layout: Layout
+    table: Table
+    fixed: Mapping[str, Any]
+    validate: bool
+    moved: str | None = None
+    """What a refresh changed that would take a credential elsewhere."""
+    origin_moved_only: bool = False
+
+
+class Function:
+    """A tool's definition, and the request that its arguments give. Made by a `FunctionGenerator`; immutable."""
+
+    __slots__ = ("__weakref__", "_binding", "_blueprint")
+
+    def __init__(self, _blueprint: Blueprint, /) -> None:
+        self._blueprint = _blueprint
+        self._binding: Binding | None = None
+
+    @property
+    def name(self) -> str:
+        return self._blueprint.name
+
+    @property
+    def description(self) -> str:
+        return self._blueprint.description
+
+    @property
+    def json_schema(self) -> dict[str, Any]:
+        """The schema of the arguments: a new dict each time."""
+        schema: dict[str, Any] = decode(self._blueprint.schema)
+        return schema
+
+    @property
+    def sl_tool_metadata(self) -> dict[str, Any]:
+        """SnapLogic's eleven keys: a new dict each time."""
+        metadata: dict[str, Any] = decode(encode(self._blueprint.metadata))
+        return metadata
+
+    def request(self, arguments: Mapping[str, Any], context: Any = None) -> httpx.Request:
+        """The request that these arguments give, without credentials and unsent. Raises `ArgumentError`."""
+        checked = self._check(arguments)
+        call = Call(self, checked, context_or_ambient(context))
+        return self._build(checked, {name: _now(name, value, call) for name, value in self._fixed.items()})
+
+    @property
+    def _metadata(self) -> dict[str, Any]:
+        return self._blueprint.metadata
+
+    @property
+    def _operation(self) -> Operation:
+        return self._blueprint.operation
+
+    @property
+    def _fixed(self) -> Mapping[str, Any]:
+        return self._blueprint.fixed
+
+    @property
+    def _moved(self) -> str | None:
+        return self._blueprint.moved
+
+    @property
+    def _origin_moved_only(self) -> bool:
+        return self._blueprint.origin_moved_only
+
+    def _check(self, arguments: Any) -> dict[str, Any]:
+        return self._bound().checker.check(arguments)
+
+    def _build(
+        self,
+        checked: Mapping[str, Any],
+        fixed_values: Mapping[str, Any],
+        base_url: str | None = None,
+        reserved: Collection[Place] = (),
+    ) -> httpx.Request:
+        server = base_url or self._operation.server
+        if server is None:
+            service = self._metadata["service_name"]
+            raise SettingsError(f'"{service}" gives no address for {self.name}. Pass base_url= to its generator.')
+        return self._bound().request(server, checked, fixed_values, reserved)
+
+    def _bound(self) -> Binding:
+        if self._binding is None:  # Most functions are never called, so their validators are never compiled.
+            plan = self._blueprint
+            self._binding = Binding(plan.table, plan.operation, plan.layout, validate=plan.validate)
+        return self._binding
+
+    def _behaviour(self) -> tuple[Any, ...]:
+        """Without what differs between two readings of one description: positions in the table."""
+        plan, operation = self._blueprint, self._operation
+        parameters = tuple(replace(parameter, schema=0) for parameter in operation.parameters)
+        body = operation.body and replace(operation.body, schema=0)
+        wire = astuple(replace(operation, parameters=parameters, body=body, responses=None, description=""))
+        return plan.name, plan.description, plan.schema, plan.metadata, wire, plan.fixed, plan.validate, plan.moved
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, Function) and self._behaviour() == other._behaviour())
+
+    def __hash__(self) -> int:
+        return hash((self.name, self._blueprint.schema))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Function, (self._blueprint,)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+    def __repr__(self) -> str:
+        return f"<Function {self.name}: {self._operation.method} {self._operation.path}>"
+
+    def _repr_html_(self) -> str:
+        from apim_tools.notebook.display import function_html
+
+        return function_html(self)
+
+
+def _now(name: str, value: Any, call: Call) -> Any:
+    result = value(call) if callable(value) else value
+    if isawaitable(result):
+        if iscoroutine(result):
+            result.close()
+        raise SettingsError(f'The fixed argument "{name}" is async, so it needs `await router.acall(...)`.')
+    return result

@@ -1,0 +1,54 @@
+"""A source's latest service, fetched once for all the generators that share it."""
+
+import math
+from time import monotonic
+from typing import Any
+
+from apim_tools.errors import SourceError
+from apim_tools.generation.locks import ProcessLock
+from apim_tools.openapi.document import Document
+from apim_tools.openapi.service import Service
+from apim_tools.openapi.truncation import is_cut_short
+from apim_tools.sources.base import Description, Source
+
+
+class Feed:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self.lock = ProcessLock()
+        """Held to read, and to build from what was read, which may fetch the files that it refers to."""
+        self.asked_at = -math.inf
+        self._fetched: Description | None = None
+        self._service: Service | None = None
+        self._failure: Exception | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Feed, (self._source,)
+
+    @property
+    def failed(self) -> bool:
+        return self._failure is not None
+
+    def read(self, unless_asked_after: float) -> Service:
+        """The very same service while nothing has changed."""
+        if self.asked_at <= unless_asked_after:
+            try:
+                self._service, self._failure = self._ask(), None
+            except Exception as error:
+                self._failure = error
+            self.asked_at = monotonic()
+        if self._failure or self._service is None:
+            raise self._failure or SourceError("The source gave no description.")
+        return self._service
+
+    def _ask(self) -> Service:
+        self._fetched = self._source.fetch(self._fetched)
+        earlier = self._service.document if self._service else None
+        if self._service and earlier and self._fetched == earlier.description and not earlier.files.changed():
+            return self._service
+        if earlier and is_cut_short(self._fetched.content, earlier.description.content):
+            raise SourceError(f"{earlier.description.location} is cut short: it is the first part of what it was.")
+        try:
+            return Service(Document(self._fetched, earlier))
+        except RecursionError:
+            raise SourceError(f"Cannot read {self._fetched.location}: it is nested too deeply.") from None

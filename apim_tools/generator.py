@@ -1,0 +1,93 @@
+"""The generator that both frameworks share."""
+
+import asyncio
+from collections.abc import Mapping
+from copy import copy
+from os import PathLike
+from typing import Any, Literal, Self
+
+from apim_tools.catalog import Catalog
+from apim_tools.generation.feed import Feed
+from apim_tools.generation.filters import Exclude, Filters, Names, Paths
+from apim_tools.generation.live import Live
+from apim_tools.generation.settings import checked_settings
+from apim_tools.sources.base import Source
+from apim_tools.sources.openapi import as_source
+
+
+class FunctionGenerator:
+    """Makes function definitions from a service's live description. Nothing is fetched until they are needed.
+
+    Args:
+        source: A path, a URL, a dict, `OpenAPI(location, auth=...)` or `gateway.service(...)`.
+        base_url: Replaces the description's whole server URL, for every operation.
+        tags: Selects operations with any of these at endpoint, path or method level, in any letter case.
+        paths: Selects path templates or globs; or a mapping from those to methods.
+        methods: Selects HTTP methods.
+        exclude: Leaves out each operation for whose `sl_tool_metadata` it is true.
+        preferred_content_type: For the body and `Accept`, where the operation offers it; else JSON comes first.
+        layout: "flat" puts parameters and body properties side by side; "grouped" is SnapLogic's form.
+        service_name: For `sl_tool_metadata`, in place of the description's title.
+        prefix: Begins every tool's name.
+        overrides: A new "name" or "description" for a tool, by its name or operationId.
+        fixed: Arguments that the model can neither see nor set, by wire name: values, or callables of the `Call`.
+        max_schema_bytes: The budget of each tool's schema.
+        validate: Whether arguments that break their schema are refused.
+        refresh: Seconds that live tools may lag behind the service; 0 asks before every use, and None never.
+    """
+
+    def __init__(
+        self,
+        source: str | PathLike[str] | Mapping[str, Any] | Source,
+        *,
+        base_url: str | None = None,
+        tags: Names | None = None,
+        paths: Paths | None = None,
+        methods: Names | None = None,
+        exclude: Exclude | None = None,
+        preferred_content_type: str | None = None,
+        layout: Literal["flat", "grouped"] = "flat",
+        service_name: str | None = None,
+        prefix: str | None = None,
+        overrides: Mapping[str, Mapping[str, str]] | None = None,
+        fixed: Mapping[str, Any] | None = None,
+        max_schema_bytes: int = 16_384,
+        validate: bool = True,
+        refresh: float | None = 60,
+    ) -> None:
+        settings = checked_settings(
+            base_url=base_url,
+            preferred_content_type=preferred_content_type,
+            layout=layout,
+            service_name=service_name,
+            prefix=prefix,
+            overrides=overrides,
+            fixed=fixed,
+            max_schema_bytes=max_schema_bytes,
+            validate=validate,
+            refresh=refresh,
+        )
+        self._live = Live(Feed(as_source(source)), settings, Filters().narrowed(tags, paths, methods, exclude))
+
+    def generate(self) -> Catalog:
+        """Asks the source for its description. An unchanged one is not parsed again, and gives the same catalog."""
+        return self._live.generate()
+
+    async def agenerate(self) -> Catalog:
+        return await asyncio.to_thread(self.generate)
+
+    def filter(
+        self,
+        *,
+        tags: Names | None = None,
+        paths: Paths | None = None,
+        methods: Names | None = None,
+        exclude: Exclude | None = None,
+    ) -> Self:
+        """A generator with these filters on top of this one's, which shares its settings and its fetch."""
+        live, narrower = self._live, copy(self)
+        narrower._live = Live(live.feed, live.settings, live.filters.narrowed(tags, paths, methods, exclude))
+        return narrower
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self

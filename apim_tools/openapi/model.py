@@ -1,0 +1,92 @@
+"""An operation as the rest of the library sees it, whichever version described it."""
+
+from typing import Any, Literal, Protocol
+
+from msgspec import Struct
+
+Node = dict[str, Any]
+"""A schema in JSON Schema 2020-12, less references and `allOf`, whose subschemas are indices into a `Table`."""
+Table = list[Node]
+"""Flat, so that cycles and long chains cost no recursion to build, walk or pickle."""
+Place = tuple[str, str]
+"""A location and a name: `("header", "X-API-Key")`."""
+BodyKind = Literal["json", "lines", "form", "multipart", "xml", "text", "binary"]
+
+ANYTHING = 0
+"""The index of the empty schema."""
+LOCATIONS = ("path", "query", "header", "cookie")
+
+
+class Style(Struct, frozen=True):
+    """How a value is written."""
+
+    name: str = "form"
+    explode: bool = True
+    delimiters: str = ","
+    """One for each level of nested arrays."""
+    allow_reserved: bool = False
+    media_type: str | None = None
+    """Where set, the value is written in this type and not by the style."""
+
+
+class Parameter(Struct, frozen=True):
+    name: str
+    location: str
+    required: bool
+    style: Style
+    schema: int
+
+
+class Body(Struct, frozen=True):
+    media_type: str
+    kind: BodyKind
+    required: bool
+    schema: int
+    styles: dict[str, Style] = {}
+    """For the properties of a form, where the description gives them."""
+    name: str = "body"
+    """The name of an XML document's root."""
+
+
+class Responses(Protocol):
+    def outline(self) -> tuple[str, ...]:
+        """The successful reply's dotted property paths, and the schemas that it names, as "#Name"."""
+
+
+class Operation(Struct, frozen=True):
+    method: str
+    path: str
+    operation_id: str
+    summary: str
+    description: str
+    deprecated: bool
+    endpoint: str
+    tags: tuple[str, ...]
+    server: str | None
+    parameters: tuple[Parameter, ...]
+    wildcards: frozenset[str]
+    """Path parameters whose slashes pass."""
+    query: str
+    """Sent with every call, already encoded."""
+    headers: dict[str, str]
+    """Sent with every call."""
+    body: Body | None
+    accept: str | None
+    security: list[Any]
+    key_places: tuple[Place, ...]
+    responses: Responses
+
+
+def place(location: str, name: str) -> Place:
+    """Header names have no letter case."""
+    return location, name.lower() if location == "header" else name
+
+
+def add(table: Table, node: Node) -> int:
+    table.append(node)
+    return len(table) - 1
+
+
+def types_of(node: Node) -> list[str]:
+    types = node.get("type", [])
+    return [types] if isinstance(types, str) else list(types)

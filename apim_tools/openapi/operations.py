@@ -1,0 +1,57 @@
+"""Reads a selected operation in full."""
+
+from urllib.parse import quote, urlencode
+
+from apim_tools.openapi.bodies import BodyReader
+from apim_tools.openapi.document import Warn
+from apim_tools.openapi.model import Operation
+from apim_tools.openapi.parameters import ParameterReader
+from apim_tools.openapi.responses import read_responses
+from apim_tools.openapi.schemas.reader import SchemaReader
+from apim_tools.openapi.security import Security
+from apim_tools.openapi.servers import Servers
+from apim_tools.openapi.service import Entry, Service
+from apim_tools.openapi.values import flag, text
+
+
+class OperationReader:
+    """The operations that one reader gives share its `table`."""
+
+    def __init__(self, service: Service, base_url: str | None, preferred: str | None, warn: Warn) -> None:
+        self._document = document = service.document
+        self._base_url, self._preferred = base_url, preferred
+        schemas = SchemaReader(document, warn)
+        self.table = schemas.table
+        self._servers, self._security = Servers(document), Security(document, warn)
+        self._parameters = ParameterReader(document, schemas, self._security.places, warn)
+        self._bodies = BodyReader(document, schemas, preferred, warn)
+        self._query = urlencode(document.description.query, quote_via=quote)
+        self._headers = dict(document.description.headers)
+
+    def read(self, entry: Entry) -> Operation:
+        fields = entry.fields
+        declared = self._parameters.declared(entry.item, fields)
+        path, parameters = self._parameters.read(declared, entry.path)
+        accept, responses = read_responses(self._document, fields, self._preferred)
+        security, key_places = self._security.of(fields)
+        told = fields if fields.get("summary") or fields.get("description") else entry.item
+        return Operation(
+            method=entry.method,
+            path=path.template,
+            operation_id=entry.operation_id,
+            summary=text(told.get("summary", "")),
+            description=text(told.get("description", "")),
+            deprecated=flag(fields.get("deprecated")),
+            endpoint=entry.endpoint,
+            tags=entry.tags,
+            server=self._base_url or self._servers.of(entry.item, fields),
+            parameters=parameters,
+            wildcards=path.wildcards,
+            query=f"{path.query}&{self._query}".strip("&"),
+            headers=self._headers,
+            body=self._bodies.read(fields, declared),
+            accept=accept,
+            security=security,
+            key_places=key_places,
+            responses=responses,
+        )

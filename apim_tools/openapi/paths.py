@@ -1,0 +1,46 @@
+"""Path templates, with what gateways and web frameworks add to them."""
+
+import re
+from urllib.parse import quote
+
+from msgspec import Struct
+
+TEMPLATE = re.compile(r"\{([^{}]+)\}")
+# A name, with any of: {+rest}, {*rest}, {proxy+}, {id:[0-9]{3}}, {name=shelves/*}, {id?}.
+_DECORATED = re.compile(r"\{(\+|\*{0,2})([^{}:=]+?)([+*?]?)(?:\s*([:=])((?:[^{}]|\{[^{}]*\})*+))?\}")
+_PLAIN = re.compile(r"(?:/(?:[\w-]++|\{[\w-]++\}))++/?", re.A)
+_REST = (".*", ".+", "path", "*")
+_LONGEST = 2_048
+
+
+class Path(Struct, frozen=True):
+    template: str
+    wildcards: frozenset[str] = frozenset()
+    query: str = ""
+    """The literal pairs of a key such as `/items?view=full&kind={kind}`."""
+    placeholders: tuple[tuple[str, str], ...] = ()
+    """Its other pairs: the name on the wire, and the name of the parameter."""
+
+
+def read_path(key: str) -> Path:
+    if _PLAIN.fullmatch(key):
+        return Path(key)
+    wildcards: set[str] = set()
+
+    def bare(found: re.Match[str]) -> str:
+        before, name, after, mark, rule = found.groups()
+        if before or after in ("+", "*") or (rule or "").strip() in _REST[:3] or (mark == "=" and rule != "*"):
+            wildcards.add(name.strip())
+        return "{" + name.strip() + "}"
+
+    key = re.sub(r"\{[?&][^{}]*\}", "", key.strip()[:_LONGEST])
+    path, _, query = _DECORATED.sub(bare, key).partition("#")[0].partition("?")
+    path = "/" + path.lstrip("/")
+    if path.endswith(("/*", "/**")):
+        name = "rest" if "{path}" in path else "path"
+        path = path.rstrip("*") + "{" + name + "}"
+        wildcards.add(name)
+    pairs = [(pair, *pair.split("=", 1), "")[:3] for pair in query.split("&") if pair]
+    literal = "&".join(quote(pair, safe="%=/:@,$") for pair, _, value in pairs if not TEMPLATE.fullmatch(value))
+    named = tuple((name, value[1:-1]) for _, name, value in pairs if TEMPLATE.fullmatch(value))
+    return Path(path, frozenset(wildcards), literal, named)

@@ -1,0 +1,1 @@
+"""From an operation to the name, description and JSON schema that a model sees."""

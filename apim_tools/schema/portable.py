@@ -1,0 +1,84 @@
+"""One node's own keywords, in the form that every provider accepts. What can't be shown is said in prose."""
+
+import re
+from functools import lru_cache
+from typing import Any
+
+from msgspec.json import encode
+
+from apim_tools.openapi.model import Node
+from apim_tools.schema.prose import plain
+
+Schema = dict[str, Any]
+_BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
+_COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties", "uniqueItems")
+_AS_THEY_ARE = frozenset({"type", "format", "default", *_BOUNDS, *_COUNTS})
+_NEED_CARE = frozenset({"enum", "pattern", "deprecated", "example", "dependentRequired"})
+# Python warns of these in a character class, and may one day read them otherwise.
+_SET_OPERATION = re.compile(r"\[[^\]]*?(?:\[|--|&&|~~|\|\|)")
+
+
+def own_keywords(node: Node) -> Schema:
+    schema = {key: value for key, value in node.items() if key in _AS_THEY_ARE}
+    description = plain(node["description"]) if "description" in node else ""
+    if not _NEED_CARE.isdisjoint(node):
+        notes = [_enum(node, schema), _pattern(node, schema), _dependents(node)]
+        description = " ".join(filter(None, ["Deprecated." * ("deprecated" in node), description, *notes]))
+        if "example" in node and "enum" not in node and node["example"] not in description:
+            schema["examples"] = [node["example"]]
+    if description:
+        schema["description"] = description
+    return schema
+
+
+def titled(schema: Schema, node: Node, name: str) -> Schema:
+    """A title stands in for a missing description, unless it only repeats the name."""
+    if "description" in node or _letters(node["title"]) == _letters(name):
+        return schema
+    return {**schema, "description": f"{plain(node['title'])} {schema.get('description', '')}".strip()}
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text)).lower()
+
+
+def _enum(node: Node, schema: Schema) -> str:
+    if "enum" not in node:
+        return ""
+    values = [value for value in node["enum"] if value is not None]
+    words_only = values and all(type(value) is str and value for value in values)
+    if words_only and len(values) == len(node["enum"]):
+        schema["enum"] = values
+    elif words_only and "anyOf" not in node:
+        del schema["type"]
+        schema["anyOf"] = [{"type": "string", "enum": values}, {"type": "null"}]
+    elif len(node["enum"]) == 1 and values and isinstance(values[0], str | int | float):
+        schema["const"] = values[0]
+    elif values:
+        return f"Allowed values: {', '.join(encode(value).decode() for value in values)}."
+    return ""
+
+
+def _pattern(node: Node, schema: Schema) -> str:
+    if "pattern" not in node:
+        return ""
+    if _python_compiles(node["pattern"]):
+        schema["pattern"] = node["pattern"]
+        return ""
+    return f"Must match the pattern {node['pattern']}"
+
+
+def _dependents(node: Node) -> str:
+    rules = node.get("dependentRequired", {})
+    return " ".join(f"With {name}, also give {', '.join(others)}." for name, others in rules.items() if others)
+
+
+@lru_cache(maxsize=4096)
+def _python_compiles(pattern: str) -> bool:
+    if _SET_OPERATION.search(pattern.replace("\\[", "")):
+        return False
+    try:
+        re.compile(pattern)
+    except (re.error, RecursionError, OverflowError):
+        return False
+    return True

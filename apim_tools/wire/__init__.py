@@ -1,0 +1,1 @@
+"""From a model's arguments to an `httpx.Request`, without I/O."""

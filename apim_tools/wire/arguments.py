@@ -1,0 +1,103 @@
+"""Translates between a model's own argument names and the values of an operation.
+
+Values are keyed on "location:name", and the body on "body".
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from apim_tools.openapi.model import Node, Table
+from apim_tools.schema.layout import BODY, Layout
+from apim_tools.wire.faults import dotted, unknown
+from apim_tools.wire.repair import from_json, takes_null
+
+Values = dict[str, Any]
+Faults = list[tuple[str, str]]
+
+
+def root_node(layout: Layout) -> Node:
+    """The schema of the values."""
+    properties = {f"{p.location}:{p.name}": p.schema for p in layout.parameters}
+    required = [f"{p.location}:{p.name}" for p in layout.parameters if p.required]
+    if layout.body is not None:
+        properties["body"] = layout.body
+        required += ["body"] * layout.body_required
+    return {"properties": properties, "required": required}
+
+
+class Grouped:
+    def __init__(self, layout: Layout) -> None:
+        self._groups: dict[str, list[str]] = {}
+        for parameter in layout.parameters:
+            self._groups.setdefault(parameter.location, []).append(parameter.name)
+        self._has_body = layout.body is not None
+        self._has_fixed_body = any(location == "body" for location, _ in layout.fixed)
+
+    def values(self, arguments: Mapping[str, Any], faults: Faults) -> Values:
+        values: Values = {}
+        for group, given in arguments.items():
+            members = from_json(given, dict)
+            if group == "body" and self._has_body:
+                values["body"] = given
+            elif group not in self._groups:
+                faults.append((group, self._unknown(group)))
+            elif isinstance(members, dict):
+                known = self._groups[group]
+                faults += ((f"{group}.{name}", unknown(name, known)) for name in members if name not in known)
+                values |= {f"{group}:{name}": value for name, value in members.items() if name in known}
+            elif members is not None:
+                faults.append((group, "must be an object"))
+        if self._has_fixed_body and values.get("body") is None:
+            values["body"] = {}
+        return values
+
+    def arguments(self, values: Values) -> dict[str, Any]:
+        arguments: dict[str, Any] = {}
+        for key, value in values.items():
+            group, _, name = key.partition(":")
+            arguments[group] = value if key == "body" else {**arguments.get(group, {}), name: value}
+        return arguments
+
+    def label(self, path: tuple[Any, ...]) -> str:
+        return dotted((*path[0].split(":", 1), *path[1:])) if path else "arguments"
+
+    def _unknown(self, name: str) -> str:
+        homes = [group for group, names in self._groups.items() if name in names]
+        return f'belongs inside "{homes[0]}"' if homes else unknown(name, [*self._groups, *["body"] * self._has_body])
+
+
+class Flat:
+    def __init__(self, layout: Layout, places: Mapping[str, tuple[str, str]], table: Table) -> None:
+        spread = layout.body is not None and BODY not in places.values()
+        self._members = {name: wire for name, (location, wire) in places.items() if location == "body" and spread}
+        self._keys = {
+            name: ":".join(filter(None, place)) for name, place in places.items() if name not in self._members
+        }
+        self._names = {key: name for name, key in self._keys.items()}
+        self._member_names = {wire: name for name, wire in self._members.items()}
+        self._always_body = spread and layout.body_required
+        self._spread = spread
+        declared = table[layout.body].get("properties", {}) if spread and layout.body is not None else {}
+        self._never_null = {wire for wire, index in declared.items() if not takes_null(table, index)}
+
+    def values(self, arguments: Mapping[str, Any], faults: Faults) -> Values:
+        values: Values = {}
+        body = {}
+        for name, value in arguments.items():
+            if name in self._keys:
+                values[self._keys[name]] = value
+            elif name not in self._members:
+                faults.append((name, unknown(name, [*self._keys, *self._members])))
+            elif value is not None or self._members[name] not in self._never_null:
+                body[self._members[name]] = value
+        return {**values, "body": body} if body or self._always_body else values
+
+    def arguments(self, values: Values) -> dict[str, Any]:
+        arguments = {self._names[key]: value for key, value in values.items() if key in self._names}
+        members = values.get("body", {}) if self._spread else {}
+        return arguments | {self._member_names[wire]: value for wire, value in members.items()}
+
+    def label(self, path: tuple[Any, ...]) -> str:
+        if path and path[0] in self._names:
+            return dotted((self._names[path[0]], *path[1:]))
+        return dotted((self._member_names.get(path[1], path[1]), *path[2:])) if len(path) > 1 else "arguments"

@@ -1,0 +1,66 @@
+"""One function's way from arguments to a request."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import httpx
+
+from apim_tools.errors import ArgumentError
+from apim_tools.openapi.model import Operation, Place, Table
+from apim_tools.schema.layout import Layout
+from apim_tools.wire.arguments import Values
+from apim_tools.wire.checker import Checker
+from apim_tools.wire.faults import Unsendable, refusal
+from apim_tools.wire.json_data import Copier, NotJSON
+from apim_tools.wire.request import RequestWriter, spelling
+from apim_tools.wire.safety import unsafe
+
+
+class Binding:
+    def __init__(self, table: Table, operation: Operation, layout: Layout, *, validate: bool) -> None:
+        self._table, self._operation, self._layout = table, operation, layout
+        self.checker = Checker(table, layout, validate=validate)
+        self._writer = RequestWriter(table, operation)
+
+    def request(
+        self, base_url: str, checked: Mapping[str, Any], fixed: Mapping[str, Any], reserved: Collection[Place]
+    ) -> httpx.Request:
+        names = self.checker.names
+        values = names.values(checked, [])
+        try:
+            if self._layout.withheld:
+                values = self._with_fixed(values, fixed)
+            return self._writer.write(base_url, values, reserved, self._layout.withheld)
+        except Unsendable as error:
+            raise refusal([(names.label(error.fault.path), error.fault.text)]) from None
+
+    def _with_fixed(self, values: Values, fixed: Mapping[str, Any]) -> Values:
+        given = {place: self._fixed_value(place, fixed.get(name)) for place, name in self._layout.fixed.items()}
+        values = values | {
+            f"{location}:{name}": value for (location, name), value in given.items() if location != "body"
+        }
+        members = {name: value for (location, name), value in given.items() if location == "body"}
+        if isinstance(values.get("body"), dict):
+            values["body"] = self._without_overrides(values["body"]) | members
+        elif members:
+            raise Unsendable(("body",), "must be an object")
+        return values
+
+    def _fixed_value(self, place: Place, value: Any) -> Any:
+        """The model can't mend a fixed value, and mustn't learn it, so the refusal says neither."""
+        parameters = [p for p in self._operation.parameters if (p.location, p.name) == place]
+        try:
+            value = Copier().copy(value)
+        except NotJSON:
+            value = None
+        if value is None or any(unsafe(parameter, value) for parameter in parameters):
+            raise ArgumentError("Not sent. A value that the application sets for this call is missing or unusable.")
+        return value
+
+    def _without_overrides(self, body: dict[str, Any]) -> dict[str, Any]:
+        """An open body could carry a fixed name, in any spelling, even where only a parameter declares it."""
+        declared = self._table[self._layout.body or 0].get("properties", {})
+        names = {name.casefold() for name in self._layout.withheld}
+        return {
+            key: value for key, value in body.items() if key in declared or not {key.casefold(), spelling(key)} & names
+        }

@@ -1,0 +1,35 @@
+"""Values that would change where a request goes, or break out of a header."""
+
+import re
+from typing import Any
+
+from apim_tools.openapi.model import Parameter
+from apim_tools.wire.styles import as_text, unencoded
+
+# A gateway may decode an escaped slash or backslash before it resolves dots, and Java servers drop what follows ";".
+_DOT_SEGMENT = re.compile(r"(?:^|[/\\])\.\.?(?:[/\\;]|$)")
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+
+
+def unsafe(parameter: Parameter, value: Any) -> str | None:
+    """Why the value can't be sent, if it can't."""
+    if parameter.location == "path":
+        if value is None:
+            return "is required"
+        text = value if isinstance(value, str) else unencoded(value)
+        if not text.strip("/\\"):
+            return "must not be empty"
+        return 'must not have a "." or ".." segment' if climbs(text) else None
+    if value is None or parameter.style.media_type:
+        return None
+    text = unencoded(value) if isinstance(value, dict | list) else as_text(value)
+    if parameter.location == "header" or parameter.style.name == "cookie":
+        if _CONTROL.search(text):
+            return "must not hold a line break or another control character"
+        if parameter.location == "cookie" and ";" in text:
+            return "must not hold a semicolon"
+    return None
+
+
+def climbs(path: str) -> bool:
+    return "." in path and _DOT_SEGMENT.search(path) is not None
