@@ -1,0 +1,157 @@
+"""A call that may need approval: what is sent is what was approved, once.
+
+Both frameworks pause by raising, and resume by running the tool again from its start, perhaps in another process.
+So the question, and later the result, are kept in the paused run's own state.
+"""
+
+import copy
+import json
+import logging
+from collections.abc import Mapping
+from contextlib import AbstractAsyncContextManager, nullcontext
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, TypedDict
+
+from apim_tools.call import Call, context_or_ambient
+from apim_tools.errors import ArgumentError, SettingsError
+from apim_tools.routing.reply import Reply
+from apim_tools.toolset.binding import Binding
+from apim_tools.toolset.manner import Manner
+from apim_tools.toolset.policy import is_write
+from apim_tools.toolset.question import Decision, Question, question
+
+logger = logging.getLogger("apim_tools.approval")
+
+
+class Result(NamedTuple):
+    """As much of a `Reply` as a framework shows."""
+
+    ok: bool
+    text: str
+    data: Any = None
+
+
+class Record(TypedDict, total=False):
+    question: Question
+    result: Result
+
+
+class Run(Protocol):
+    """One call's place in a run that can pause."""
+
+    def record(self) -> AbstractAsyncContextManager[Record]:
+        """What earlier attempts at this call saved."""
+
+    async def save(self, record: Record) -> None: ...
+
+    async def ask(self, question: Question) -> Decision:
+        """Raises the framework's own signal to pause, until there is an answer."""
+
+
+class _Refused(Exception):
+    def __init__(self, error: str, text: str) -> None:
+        self.error, self.text = error, text
+
+
+def _denied(why: str) -> _Refused:
+    return _Refused("denied", f"Not sent: denied. {why}")
+
+
+_CUT_SHORT = Result(False, "This call was already started, and its reply was lost. It may have been applied: check.")
+
+
+@dataclass
+class Attempt:
+    binding: Binding
+    arguments: Mapping[str, Any]
+    context: Any
+    manner: Manner
+    run: Run | None
+    how_to_pause: str
+
+    async def result(self) -> Reply | Result:
+        try:
+            return await self._result()
+        except _Refused as refused:
+            return self.binding.refuse(refused.error, refused.text)
+        except ArgumentError as error:
+            return self.binding.refuse("arguments", str(error))
+
+    async def _result(self) -> Reply | Result:
+        async with self.run.record() if self.run else nullcontext(Record()) as record:
+            if "result" in record:
+                return Result(*record["result"])
+            # Once asked, the answer holds, whatever the predicate would say by now.
+            if "question" in record:
+                return await self._answered(record)
+            call = await self._call(self.arguments)
+            if call is None:
+                return self.binding.removed()
+            if await self._needs_approval(call):
+                return await self._ask(record, call)
+            if is_write(call):
+                return await self._send_once(record, call)
+        return await self._send(call)
+
+    async def _call(self, arguments: Mapping[str, Any]) -> Call | None:
+        function = await self.manner.either(self.binding.latest, self.binding.alatest)
+        return (
+            None if function is None else Call(function, function._check(arguments), context_or_ambient(self.context))
+        )
+
+    async def _needs_approval(self, call: Call) -> bool:
+        predicate = self.binding.toolset.needs_approval
+        own = Call(call.function, copy.deepcopy(call.arguments), call.context)
+        try:
+            return predicate is not None and await self.manner.verdict(predicate(own))
+        except SettingsError:
+            raise
+        except Exception as error:
+            # Its message may quote the context, and so a token.
+            logger.warning("approve= raised %s for %s, which was refused.", type(error).__name__, call.function.name)
+            raise _denied("The check of whether this call needs approval failed.") from None
+
+    async def _ask(self, record: Record, call: Call) -> Reply | Result:
+        record["question"] = question(call)
+        if self.run is None:
+            logger.warning("%s needs approval and was refused. To pause, %s.", call.function.name, self.how_to_pause)
+            raise _denied("This call needs a person's approval, and this run cannot pause to ask for it.")
+        await self.run.save(record)
+        return await self._answered(record)
+
+    async def _answered(self, record: Record) -> Reply | Result:
+        assert self.run
+        asked = record["question"]
+        decision = await self.run.ask(asked)
+        if not decision.approved:
+            reason = f" They said: {decision.reason}" if decision.reason else ""
+            raise _denied(f"The reviewer rejected this call. Do not repeat it unless asked to.{reason}")
+        call = await self._unchanged(asked, decision.edited)
+        if call is None:
+            return self.binding.removed()
+        edited = json.dumps(call.arguments, ensure_ascii=False, default=str)
+        note = "" if decision.edited is None else f"The reviewer changed the arguments to {edited}. The reply:\n"
+        return await self._send_once(record, call, note)
+
+    async def _unchanged(self, asked: Question, edited: Mapping[str, Any] | None) -> Call | None:
+        """The approved call, provided that it still means what it meant when the reviewer saw it."""
+        call = await self._call(asked["arguments"])
+        if call is None:
+            return None
+        now = question(call)
+        if now["request"] != asked["request"] or (edited is not None and now["signature"] != asked["signature"]):
+            raise _denied("The operation changed while it awaited approval. Call it again to ask anew.")
+        return call if edited is None else Call(call.function, call.function._check(edited), call.context)
+
+    async def _send_once(self, record: Record, call: Call, note: str = "") -> Reply | Result:
+        if self.run is None:
+            return await self._send(call)
+        await self.run.save({**record, "result": _CUT_SHORT})
+        reply = await self._send(call)
+        result = Result(reply.ok, note + reply.text, reply.data)
+        await self.run.save({**record, "result": result})
+        return result
+
+    async def _send(self, call: Call) -> Reply:
+        router = self.binding.toolset.router
+        return await self.manner.either(router.call, router.acall, call.function, call.arguments, call.context)

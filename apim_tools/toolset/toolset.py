@@ -1,0 +1,78 @@
+"""The sources of one toolkit, merged into the tools that they offer now."""
+
+import logging
+import operator
+import time
+from collections.abc import Sequence
+from typing import Any, Self
+
+from apim_tools.catalog import Catalog
+from apim_tools.errors import SettingsError
+from apim_tools.generation import live
+from apim_tools.generator import FunctionGenerator
+from apim_tools.routing.router import Router
+from apim_tools.toolset.binding import Binding
+from apim_tools.toolset.policy import Approve, policy
+from apim_tools.toolset.view import View
+
+logger = logging.getLogger("apim_tools.live")
+
+Origin = FunctionGenerator | Catalog
+
+
+class Toolset:
+    """A name belongs for good to the source that had it first, so that no refresh re-points a tool."""
+
+    def __init__(self, sources: Sequence[Any], router: Router | None, approve: Approve) -> None:
+        if not sources:
+            raise SettingsError("no source was given. Pass a generator, a catalog, or a description's path or URL.")
+        if router is not None and not isinstance(router, Router):
+            raise SettingsError(f"router= takes a Router, not a {type(router).__name__}. Wrap it in Router(...).")
+        self.sources = [each if isinstance(each, Origin) else FunctionGenerator(each) for each in sources]
+        self.router = Router() if router is None else router
+        self.needs_approval = policy(approve)
+        self.known: dict[str, Binding] = {}  # Withdrawn names stay, to be refused as such.
+        self.last: View | None = None
+        self._lives = [source._live for source in self.sources if isinstance(source, FunctionGenerator)]
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Toolset, (self.sources, self.router, self.needs_approval)
+
+    def current(self) -> View:
+        return self._view(live.current(self._lives))
+
+    async def acurrent(self) -> View:
+        return self._view(await live.acurrent(self._lives))
+
+    def _view(self, generated: list[Catalog]) -> View:
+        fresh = iter(generated)
+        catalogs = [source if isinstance(source, Catalog) else next(fresh) for source in self.sources]
+        view = self.last
+        if view is None:
+            self._verify(catalogs)
+        elif all(map(operator.is_, catalogs, view.catalogs)):
+            return view
+        self.last = view = View(catalogs, self._bind(catalogs, since=0 if view is None else time.monotonic_ns()))
+        return view
+
+    def _verify(self, catalogs: list[Catalog]) -> None:
+        """Raise for a programmer's mistake. Only the first catalogs can be one: later ones are the service's doing."""
+        self.router._verify(list(sum(catalogs[1:], catalogs[0])))
+
+    def _bind(self, catalogs: list[Catalog], since: int) -> dict[str, Binding]:
+        bindings = {}
+        for source, catalog in zip(self.sources, catalogs, strict=True):
+            for name, function in catalog._by_name.items():
+                known = self.known.get(name) or self.known.setdefault(name, Binding(self, source, function, since))
+                if known.source is not source:
+                    logger.warning(
+                        "A refresh added %s, a name that another source has. Pass prefix= to offer it.", name
+                    )
+                    continue
+                if known.function is not function and known.function != function:
+                    known = self.known[name] = Binding(self, source, function, known.since)
+                bindings[name] = known
+        return bindings

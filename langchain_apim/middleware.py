@@ -1,0 +1,101 @@
+"""Middleware that keeps an agent's tools in step with the service."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
+from langchain_core.messages import ToolMessage
+from langchain_core.tools import BaseTool
+from langgraph.types import Command
+
+from apim_tools.errors import SettingsError
+from apim_tools.toolset.binding import Binding
+from apim_tools.toolset.shelf import Shelf
+from apim_tools.toolset.toolset import Toolset
+from apim_tools.toolset.view import View, warn_if_too_many
+from langchain_apim.searchable import is_searched
+from langchain_apim.tool import APIMTool
+from langchain_apim.toolkit import SEARCH
+
+_Outcome = ToolMessage | Command[Any]
+
+
+class LiveTools(AgentMiddleware[Any, Any]):
+    def __init__(self, toolset: Toolset, shelf: Shelf[APIMTool]) -> None:
+        super().__init__()
+        self._toolset = toolset
+        self._shelf = shelf
+
+    @property
+    def name(self) -> str:
+        return f"APIMToolkit-{id(self._toolset):x}"  # An agent refuses two middleware of one name.
+
+    def wrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
+    ) -> ModelResponse[Any]:
+        return handler(self._offered(request, self._toolset.current()))
+
+    async def awrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
+    ) -> ModelResponse[Any]:
+        return await handler(self._offered(request, await self._toolset.acurrent()))
+
+    def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Outcome]) -> _Outcome:
+        if self._is_unmet(request):
+            self._toolset.current()
+        return handler(self._resolved(request))
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Outcome]]
+    ) -> _Outcome:
+        if self._is_unmet(request):
+            await self._toolset.acurrent()
+        return await handler(self._resolved(request))
+
+    def _is_unmet(self, request: ToolCallRequest) -> bool:
+        """A run that resumes here may call a tool that another process offered."""
+        return request.tool is None and request.tool_call["name"] not in self._toolset.known
+
+    def _resolved(self, request: ToolCallRequest) -> ToolCallRequest:
+        binding = self._toolset.known.get(request.tool_call["name"])
+        if binding is None or (request.tool is not None and not _replaces(binding, request.tool)):
+            return request
+        return request.override(tool=self._shelf.tool(binding))
+
+    def _offered(self, request: ModelRequest[Any], view: View) -> ModelRequest[Any]:
+        tools = [tool for given in request.tools if (tool := self._updated(given, view)) is not None]
+        if not is_searched(self._toolset):
+            taken = {tool.name for tool in tools if isinstance(tool, BaseTool)}
+            tools += [self._shelf.tool(binding) for name, binding in view.bindings.items() if name not in taken]
+        if not any(map(_is_search_tool, tools)):
+            warn_if_too_many(len(tools), SEARCH)
+        return request.override(tools=tools)
+
+    def _updated(self, tool: BaseTool | dict[str, Any], view: View) -> BaseTool | dict[str, Any] | None:
+        """A tool that the agent already has, as it should be now; None for one that was withdrawn."""
+        known = self._toolset.known.get(tool.name) if isinstance(tool, APIMTool) else None
+        if known is None or not isinstance(tool, APIMTool):
+            return tool
+        if tool._binding is not known and not _replaces(known, tool):
+            return tool
+        if tool.name not in view.bindings:
+            return None
+        return tool if tool._binding is known else self._shelf.tool(known)
+
+
+def _is_search_tool(tool: Any) -> bool:
+    return isinstance(tool, BaseTool) and "langchain_tool_search" in (tool.metadata or ())
+
+
+def _replaces(ours: Binding, tool: BaseTool) -> bool:
+    """Between tools of one name, the user's own wins, and then whichever had the name first."""
+    if not isinstance(tool, APIMTool) or tool._binding is ours:
+        return False
+    theirs = tool._binding
+    if theirs.source is ours.source and theirs.toolset.needs_approval is ours.toolset.needs_approval:
+        return True
+    if ours.since == theirs.since == 0:
+        raise SettingsError(
+            f'two toolkits of this agent have a tool named "{tool.name}". Give one generator a prefix=.'
+        )
+    return ours.since < theirs.since

@@ -1,0 +1,71 @@
+"""The toolkit: the one way in to the LangChain adapter."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from apim_tools.routing.router import Router
+from langchain_core.tools import BaseTool, BaseToolkit
+from pydantic import PrivateAttr
+
+from apim_tools.toolset.extras import needs_extra
+from apim_tools.toolset.policy import Approve
+from apim_tools.toolset.shelf import Shelf
+from apim_tools.toolset.toolset import Toolset
+from apim_tools.toolset.view import View, checked_top_k, warn_if_too_many
+from langchain_apim.tool import APIMTool, build_tool
+
+if TYPE_CHECKING:
+    from langchain.agents.middleware import AgentMiddleware
+    from langchain.agents.middleware.tool_search import SearchableToolsFn, ToolRetriever
+
+SEARCH = "ToolSearchMiddleware(searchable_tools=toolkit.searchable_tools, retriever=toolkit.retriever())"
+
+
+class APIMToolkit(BaseToolkit):
+    """Tools for every operation of the sources: generators, catalogs, or anything that a generator takes.
+
+    `approve` is `"writes"` or a predicate of the `Call`. With `artifacts`, a tool message carries `reply.data`.
+    """
+
+    _toolset: Toolset = PrivateAttr()
+    _artifacts: bool = PrivateAttr()
+    _shelf: Shelf[APIMTool] = PrivateAttr()
+
+    def __init__(
+        self, *sources: Any, router: Router | None = None, approve: Approve = None, artifacts: bool = False
+    ) -> None:
+        super().__init__()
+        self._toolset = Toolset(sources, router, approve)
+        self._artifacts = artifacts
+        self._shelf = Shelf(partial(build_tool, artifacts=artifacts))
+
+    def get_tools(self) -> list[BaseTool]:
+        """A `StructuredTool` for each operation on offer now."""
+        return self._tools(self._toolset.current())
+
+    async def aget_tools(self) -> list[BaseTool]:
+        return self._tools(await self._toolset.acurrent())
+
+    def middleware(self) -> "AgentMiddleware[Any, Any]":
+        """For `create_agent`: offers the tools, and keeps them in step with the service."""
+        with needs_extra("toolkit.middleware()", "langchain", "langchain", "langgraph"):
+            from langchain_apim.middleware import LiveTools
+        return LiveTools(self._toolset, self._shelf)
+
+    @property
+    def searchable_tools(self) -> "SearchableToolsFn[Any]":
+        """For `ToolSearchMiddleware`: the live tools. The agent needs `middleware()` too, which runs them."""
+        with needs_extra("toolkit.searchable_tools", "langchain", "langchain", "langgraph"):
+            from langchain_apim.searchable import SearchableTools
+        return SearchableTools(self._toolset, self._shelf)
+
+    def retriever(self, top_k: int = 10) -> "ToolRetriever":
+        """For `ToolSearchMiddleware`: ranks tools as `catalog.search` does."""
+        with needs_extra("toolkit.retriever()", "langchain", "langchain", "langgraph"):
+            from langchain_apim.retriever import Retriever
+        return Retriever(checked_top_k(top_k))
+
+    def _tools(self, view: View) -> list[BaseTool]:
+        warn_if_too_many(len(view.bindings), SEARCH)
+        artifacts = self._artifacts
+        return [build_tool(binding, artifacts) for binding in view.bindings.values()]

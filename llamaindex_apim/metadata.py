@@ -1,0 +1,76 @@
+"""What LlamaIndex shows a model of a function."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+from llama_index.core.tools import ToolMetadata
+from pydantic import BaseModel, ConfigDict, create_model
+
+from apim_tools.function import Function
+
+
+@dataclass(init=False, repr=False)
+class APIMToolMetadata(ToolMetadata):
+    """A class costs a millisecond to make, so `fn_schema` is made only for a caller that asks for it."""
+
+    _function: Function = None  # type: ignore[assignment]  # A field, so that dataclasses.replace keeps it.
+
+    def __init__(
+        self,
+        description: str,
+        name: str | None,
+        _function: Function,
+        fn_schema: type[BaseModel] | None = None,
+        return_direct: bool = False,
+    ) -> None:
+        self.description, self.name, self.return_direct = description, name, return_direct
+        self._function = _function
+        if fn_schema is not None:
+            self.fn_schema = fn_schema
+
+    def __repr__(self) -> str:
+        return f"ToolMetadata(name={self.name!r}, description={self.description!r})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without a class of our making, which cannot be pickled and is made again when wanted."""
+        return {key: value for key, value in vars(self).items() if key != "fn_schema" or self._has_users_schema()}
+
+    @cached_property
+    def sl_tool_metadata(self) -> dict[str, Any]:
+        return self._function.sl_tool_metadata
+
+    @cached_property
+    def fn_schema(self) -> type[BaseModel] | None:  # type: ignore[override]
+        return _model(self._function)
+
+    def get_parameters_dict(self) -> dict[str, Any]:
+        return super().get_parameters_dict() if self._has_users_schema() else self._function.json_schema
+
+    def _has_users_schema(self) -> bool:
+        schema = vars(self).get("fn_schema")
+        return schema is not None and not issubclass(schema, _Arguments)
+
+
+class _Arguments(BaseModel):
+    """Carries a JSON schema, and checks no value: the function does that."""
+
+    model_config = ConfigDict(extra="allow", protected_namespaces=())
+    __function__: ClassVar[Function]
+
+    @classmethod
+    def model_json_schema(cls, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        return cls.__function__.json_schema
+
+
+def _model(function: Function) -> type[BaseModel]:
+    schema = function.json_schema
+    required = schema.get("required", ())
+    # A name that pydantic keeps for itself passes as an extra.
+    names = [
+        name for name in schema["properties"] if not (name[0] == "_" or name == "Config" or hasattr(BaseModel, name))
+    ]
+    fields: dict[str, Any] = {name: (Any, ... if name in required else None) for name in names}
+    model = create_model(function.name, __base__=_Arguments, **fields)
+    model.__function__ = function
+    return model

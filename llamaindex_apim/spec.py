@@ -1,0 +1,60 @@
+"""The tool spec: the one way in to the LlamaIndex adapter."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from apim_tools.routing.router import Router
+from llama_index.core.objects import ObjectRetriever
+from llama_index.core.tools import FunctionTool, ToolMetadata
+from llama_index.core.tools.tool_spec.base import SPEC_FUNCTION_TYPE, BaseToolSpec
+
+from apim_tools.toolset.policy import Approve
+from apim_tools.toolset.toolset import Toolset
+from apim_tools.toolset.view import View, checked_top_k, warn_if_too_many
+from llamaindex_apim.retriever import SEARCH, Retriever
+from llamaindex_apim.tool import APIMTool
+
+
+class APIMToolSpec(BaseToolSpec):
+    """Tools for every operation of the sources: generators, catalogs, or anything that a generator takes.
+
+    `approve` is `"writes"` or a predicate of the `Call`.
+    """
+
+    def __init__(self, *sources: Any, router: Router | None = None, approve: Approve = None) -> None:
+        self._toolset = Toolset(sources, router, approve)
+
+    @property
+    def spec_functions(self) -> list[SPEC_FUNCTION_TYPE]:  # type: ignore[override]
+        return list(self._toolset.current().bindings)
+
+    def to_tool_list(
+        self,
+        spec_functions: Sequence[SPEC_FUNCTION_TYPE] | None = None,
+        func_to_metadata_mapping: Mapping[str, ToolMetadata] | None = None,
+    ) -> list[FunctionTool]:
+        """A `FunctionTool` for each operation on offer now, or for those named in `spec_functions`."""
+        return _tools(self._toolset.current(), spec_functions, func_to_metadata_mapping or {})
+
+    async def to_tool_list_async(
+        self,
+        spec_functions: Sequence[SPEC_FUNCTION_TYPE] | None = None,
+        func_to_metadata_mapping: Mapping[str, ToolMetadata] | None = None,
+    ) -> list[FunctionTool]:
+        return _tools(await self._toolset.acurrent(), spec_functions, func_to_metadata_mapping or {})
+
+    def retriever(self, top_k: int | None = None) -> ObjectRetriever[FunctionTool]:
+        """For an agent's `tool_retriever`: the live tools, or the `top_k` that best match the user's message."""
+        return Retriever(self._toolset, None if top_k is None else checked_top_k(top_k))
+
+
+def _tools(
+    view: View, chosen: Sequence[SPEC_FUNCTION_TYPE] | None, reworded: Mapping[str, ToolMetadata]
+) -> list[FunctionTool]:
+    names = view.bindings.keys() if chosen is None else [view.catalog[_name(each)].name for each in chosen]
+    warn_if_too_many(len(names), SEARCH)
+    return [APIMTool(view.bindings[name], reworded.get(name)) for name in names]
+
+
+def _name(chosen: SPEC_FUNCTION_TYPE) -> str:
+    return chosen if isinstance(chosen, str) else chosen[0]
