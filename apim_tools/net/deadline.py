@@ -1,0 +1,34 @@
+"""The moment by which the current call must end.
+
+It is ambient because the socket reads and credential flows that must honour it are called by other libraries.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from math import inf
+from time import monotonic
+
+_end: ContextVar[float] = ContextVar("apim_tools.deadline", default=inf)
+
+
+@contextmanager
+def within(seconds: float) -> Iterator[None]:
+    token = _end.set(monotonic() + seconds)
+    try:
+        yield
+    finally:
+        _end.reset(token)
+
+
+def remaining() -> float:
+    """Seconds left: negative once the deadline has passed, and infinite where there is none."""
+    return _end.get() - monotonic()
+
+
+def allowance(limit: float | None = None) -> float | None:
+    """How long one blocking step may take, with `None` for no end. Raises `TimeoutError` where no time is left."""
+    left = remaining()
+    if left <= 0:
+        raise TimeoutError
+    return limit if left == inf else min(left, limit or inf)
