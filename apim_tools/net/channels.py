@@ -12,6 +12,7 @@ import httpx
 from apim_tools.errors import SettingsError
 from apim_tools.net.body import Body
 from apim_tools.net.deadline import allowance
+from apim_tools.net.faults import Fault
 from apim_tools.net.sockets import keep_to_deadline
 from apim_tools.net.transports import Transports
 
@@ -125,7 +126,11 @@ async def _run_flow(flow: Generator[httpx.Request, httpx.Response, None], send: 
     try:
         request = next(flow)
         while True:
-            response = await send(request)
+            try:
+                response = await send(request)
+            except Fault as fault:
+                request = flow.throw(fault)  # A credential may still hold a token that it can fall back on.
+                continue
             try:
                 request = flow.send(response)
             except StopIteration:
@@ -138,7 +143,11 @@ async def _run_async_flow(flow: AsyncGenerator[httpx.Request, httpx.Response], s
     try:
         request = await anext(flow)
         while True:
-            response = await send(request)
+            try:
+                response = await send(request)
+            except Fault as fault:
+                request = await flow.athrow(fault)
+                continue
             try:
                 request = await flow.asend(response)
             except StopAsyncIteration:

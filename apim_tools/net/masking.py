@@ -24,6 +24,9 @@ class Secrets:
         self._sent: set[str] = set()
         self._others = others
 
+    def for_one_call(self) -> "Secrets":
+        return Secrets(self._others)
+
     def add(self, value: str) -> None:
         if long_enough(value):
             self._sent.add(value)
@@ -34,6 +37,9 @@ class Secrets:
         for form in sorted(set(found), key=len, reverse=True):
             text = re.sub("".join(map(_spellings, form)), MASK, text)
         return text
+
+    def mask_bytes(self, content: bytes) -> bytes:
+        return self.mask(content.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
     def __repr__(self) -> str:
         return "<Secrets>"

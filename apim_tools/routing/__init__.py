@@ -1,0 +1,1 @@
+"""From a function and a model's arguments to a reply: routes, credentials, sending and reading."""

@@ -1,0 +1,42 @@
+"""Checks on settings that routes and credentials share. No message quotes a value: it may be a secret."""
+
+import re
+from typing import NoReturn
+
+import httpx
+
+from apim_tools.errors import SettingsError
+
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+
+
+class _Unpicklable(SettingsError, TypeError):
+    """A `TypeError` too, which is what code that tries pickling expects."""
+
+
+def refuse_pickle(what: str) -> NoReturn:
+    raise _Unpicklable(
+        f"{what} can't be pickled, because it may hold a secret. Send the catalog to the other process and make the "
+        "Router there, or give each secret as a function that looks it up."
+    )
+
+
+def is_header_name(name: object) -> bool:
+    return isinstance(name, str) and _HEADER_NAME.fullmatch(name) is not None
+
+
+def is_header_value(value: str) -> bool:
+    return value.isascii() and value.isprintable()
+
+
+def checked_url(value: object, setting: str) -> httpx.URL:
+    try:
+        url = httpx.URL(value) if isinstance(value, str | httpx.URL) else httpx.URL()
+        usable = url.scheme in ("http", "https") and url.host and 0 <= (url.port or 0) < 2**16
+    except (httpx.InvalidURL, ValueError):
+        usable = False
+    if not usable:
+        raise SettingsError(f'{setting} must be a whole URL, such as "https://api.example.com/v1".')
+    if url.userinfo:
+        raise SettingsError(f"{setting} holds a user or password. Give those as a credential, such as Basic(...).")
+    return url
