@@ -1,0 +1,106 @@
+"""What the search knows of one function, with every text turned into terms."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from apim_tools.search.english import ACTIONS, ME, SEARCHING, Action
+from apim_tools.search.words import terms
+
+if TYPE_CHECKING:
+    from apim_tools.function import Function
+
+MAX_CHOICES = 20
+
+_METHODS = {"POST": Action.CREATE, "PUT": Action.CHANGE, "PATCH": Action.CHANGE, "DELETE": Action.DELETE}
+_GROUPS = {"path", "query", "header", "cookie", "body"}
+_FILLER = re.compile(r"\{[^{}]*\}|/(?:api|rest|v?\d[\w.]*)(?=/)", re.I)
+_THE_CALLER = re.compile(r"(?:current|authenticated|logged.?in|signed.?in).?(?:user|account)", re.I)
+
+
+@dataclass(frozen=True, slots=True)
+class Argument:
+    name: list[str]
+    required: bool
+    choices: list[str]
+    prose: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    service: str
+    path: str
+    action: Action
+    searches: bool
+    deprecated: bool
+    path_terms: list[str]
+    last_segment: list[str]
+    title: list[str]
+    tags: list[str]
+    prose: list[str]
+    arguments: list[Argument]
+    reply: dict[str, list[str]]
+    """The reply's property names, by the name of the property that holds them; "" holds the top level."""
+
+
+def profile(function: Function) -> Profile:
+    operation, metadata = function._operation, function._metadata
+    segments = [found for literal in _FILLER.sub("", operation.path).split("/") if (found := terms(literal))]
+    path_terms = list(dict.fromkeys(term for segment in segments for term in segment))
+    last_segment = segments[-1] if segments else []
+    title = _title(f"{operation.summary or function.description.partition('. ')[0][:100]} {function.name}")
+    action = _action(operation.method, title, last_segment)
+    return Profile(
+        service=metadata["service_name"],
+        path=operation.path.rstrip("/"),
+        action=action,
+        searches=action is Action.READ and not SEARCHING.isdisjoint(path_terms + title[:1]),
+        deprecated=operation.deprecated,
+        path_terms=path_terms,
+        last_segment=last_segment,
+        title=title,
+        tags=terms(" ".join([*metadata["tags"], metadata["service_name"]])),
+        prose=terms(function.description),
+        arguments=list(_arguments(function.json_schema)),
+        reply=_reply(operation.responses.outline()),
+    )
+
+
+def _title(text: str) -> list[str]:
+    return list(dict.fromkeys(terms(text) + [ME] * bool(_THE_CALLER.search(text))))
+
+
+def _action(method: str, title: list[str], last_segment: list[str]) -> Action:
+    """POST and PUT carry every kind of action, so there the operation's own verb is believed."""
+    usual = _METHODS.get(method, Action.READ)
+    said = ACTIONS.get(title[0], usual) if title else usual
+    if method == "POST":
+        return said if SEARCHING.isdisjoint(last_segment) else Action.READ
+    return said if method == "PUT" and said is not Action.READ else usual
+
+
+def _arguments(schema: dict[str, Any]) -> Iterator[Argument]:
+    for name, member in schema["properties"].items():
+        if name in _GROUPS and "properties" in member:
+            yield from _arguments(member)
+            continue
+        choices = member.get("enum") or member.get("items", {}).get("enum", [])
+        required = name in schema.get("required", ())
+        yield Argument(
+            terms(name),
+            required,
+            terms(" ".join(map(str, choices[:MAX_CHOICES]))),
+            terms(member.get("description", "")),
+        )
+
+
+def _reply(outline: tuple[str, ...]) -> dict[str, list[str]]:
+    holders: dict[str, list[str]] = {}
+    for path in outline:
+        holder, _, name = path.rpartition(".")
+        if not name.startswith("#"):
+            holders.setdefault(holder, []).append(name)
+    return holders
