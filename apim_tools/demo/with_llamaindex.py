@@ -1,0 +1,91 @@
+"""The demo's agent and models in LlamaIndex."""
+
+import asyncio
+import json
+import os
+from collections.abc import Coroutine, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
+from typing import Any
+
+from llama_index.core.agent.workflow import FunctionAgent
+from llama_index.core.base.llms.types import ChatMessage, TextBlock, ToolCallBlock
+from llama_index.core.llms import LLM
+from llama_index.core.llms.mock import MockFunctionCallingLLM
+from llama_index.core.memory import ChatMemoryBuffer
+from llama_index.core.tools import BaseTool
+
+from apim_tools.catalog import Catalog
+from apim_tools.demo.messages import Message, ToolCall
+from apim_tools.demo.models import PROVIDERS
+from apim_tools.demo.stand_in import respond
+from apim_tools.routing.router import Router
+from llamaindex_apim import APIMToolSpec
+
+_WHOLE_HISTORY = 10**6
+
+
+def stand_in() -> LLM:
+    return MockFunctionCallingLLM(response_generator=_respond, is_chat_model=True)
+
+
+def real_model(provider: str, name: str) -> LLM:
+    kind = getattr(import_module(f"llama_index.llms.{provider}"), PROVIDERS[provider].llamaindex_class)
+    model: LLM = kind(model=name, **_settings(provider))
+    return model
+
+
+def converse(model: LLM, catalog: Catalog, router: Router, prompt: str, question: str) -> list[Message]:
+    async def talk() -> list[Message]:
+        tools = APIMToolSpec(catalog, router=router).to_tool_list()
+        agent = FunctionAgent(llm=model, tools=[*tools], system_prompt=prompt, streaming=False)
+        memory = ChatMemoryBuffer(token_limit=_WHOLE_HISTORY, tokenizer_fn=str.split)
+        async with router:
+            await agent.run(question, memory=memory)
+        return [_neutral(message) for message in memory.get_all()]
+
+    return _finish(talk())
+
+
+def _settings(provider: str) -> dict[str, Any]:
+    """LlamaIndex overlooks these variables, which the providers' own clients and LangChain honour."""
+    if provider == "openai" and (url := os.environ.get("OPENAI_BASE_URL")):
+        return {"api_base": url}
+    if provider == "ollama":
+        # Its usual 30 seconds are too few for a model on a CPU.
+        return {"base_url": os.environ.get("OLLAMA_HOST", "http://localhost:11434"), "request_timeout": 600}
+    return {}
+
+
+def _finish(work: Coroutine[Any, Any, list[Message]]) -> list[Message]:
+    if not _in_event_loop():
+        return asyncio.run(work)
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(asyncio.run, work).result()
+
+
+def _in_event_loop() -> bool:
+    try:
+        return asyncio.get_running_loop().is_running()
+    except RuntimeError:
+        return False
+
+
+def _respond(messages: Sequence[ChatMessage], **given: Any) -> ChatMessage:
+    tools: Sequence[BaseTool] = given.get("tools") or ()
+    reply = respond([*map(_neutral, messages)], {tool.metadata.get_name(): tool.metadata.description for tool in tools})
+    calls = [ToolCallBlock(tool_call_id=c.id, tool_name=c.name, tool_kwargs=c.arguments) for c in reply.calls]
+    return ChatMessage(role="assistant", blocks=calls or [TextBlock(text=reply.text)])
+
+
+def _neutral(message: ChatMessage) -> Message:
+    calls = [_call(block) for block in message.blocks if isinstance(block, ToolCallBlock)]
+    return Message(message.role.value, message.content or "", calls, message.additional_kwargs.get("tool_call_id"))
+
+
+def _call(block: ToolCallBlock) -> ToolCall:
+    try:
+        arguments = json.loads(block.tool_kwargs) if isinstance(block.tool_kwargs, str) else block.tool_kwargs
+    except ValueError:
+        arguments = {}
+    return ToolCall(block.tool_name, arguments, block.tool_call_id or "")
