@@ -1,0 +1,106 @@
+"""What the user typed, as the library's own objects."""
+
+import json
+import os
+import re
+import sys
+from argparse import Namespace
+from typing import Any
+
+import httpx
+
+from apim_tools.cli.parser import CREDENTIAL_FORMS
+from apim_tools.errors import SettingsError
+from apim_tools.generator import FunctionGenerator
+from apim_tools.routing.credentials import ApiKey, Basic, Bearer
+from apim_tools.sources.aws import AWSGateway
+from apim_tools.sources.azure import AzureAPIM
+from apim_tools.sources.base import Source
+from apim_tools.sources.folder import Folder
+from apim_tools.sources.gateway import Gateway
+from apim_tools.sources.openapi import OpenAPI
+from apim_tools.sources.snaplogic import SnapLogic
+
+
+def generator(location: str, options: Namespace) -> FunctionGenerator:
+    return FunctionGenerator(
+        _source(location, options),
+        base_url=options.base_url,
+        tags=options.tag,
+        paths=options.path,
+        methods=options.method,
+        layout=options.layout,
+    )
+
+
+def gateway(options: Namespace) -> Gateway:
+    auth, url = credential(options.source_auth_env), options.gateway_url
+    address = {"url": url} if url else {}
+    match options.gateway.split(":", 1):
+        case ["snaplogic", organisation] if organisation:
+            return SnapLogic(organisation, auth=auth, **address)
+        case ["azure" | "aws", _] if auth:
+            raise SettingsError("Azure and AWS find their own credentials. Leave out --source-auth-env.")
+        case ["azure", subscription] if subscription:
+            return AzureAPIM(subscription, **address)
+        case ["aws", ""]:
+            return AWSGateway(endpoint_url=url)
+        case _ if os.path.isdir(options.gateway):
+            return Folder(options.gateway)
+    raise SettingsError(
+        f'"{options.gateway}" is not a folder or a gateway. Give a folder, snaplogic:ORG, azure:SUBSCRIPTION or aws:'
+    )
+
+
+def credential(form: str | None) -> httpx.Auth | None:
+    if form is None:
+        return None
+    match form.split(":"):
+        case ["bearer", variable]:
+            return Bearer(_secret(variable))
+        case ["basic", variable]:
+            return _basic(variable)
+        case ["key", variable]:
+            return ApiKey(_secret(variable))
+        case ["header" | "query" | "cookie" as place, name, variable]:
+            return ApiKey(_secret(variable), **{place: name})
+    raise SettingsError(f"a credential takes one of these forms, with an environment variable:\n{CREDENTIAL_FORMS}")
+
+
+def arguments(text: str) -> dict[str, Any]:
+    fix = """Quote it for the shell, as in '{"id": 7}'."""
+    try:
+        value = json.loads(sys.stdin.read() if text == "-" else text)
+    except ValueError as error:
+        raise SettingsError(f"ARGUMENTS is not valid JSON: {error}. {fix}") from None
+    if not isinstance(value, dict):
+        raise SettingsError(f"ARGUMENTS must be a JSON object. {fix}")
+    return value
+
+
+def _source(location: str, options: Namespace) -> Source:
+    if options.gateway is None:
+        if options.gateway_url:
+            raise SettingsError("--gateway-url needs --gateway, such as --gateway snaplogic:ORG.")
+        return OpenAPI(location, auth=credential(options.source_auth_env))
+    names = location.rsplit("/", 2)  # Only a project's name holds slashes.
+    if len(names) != 3:
+        raise SettingsError(f'with --gateway, a source is PROJECT/SERVICE/VERSION, not "{location}". Try `browse`.')
+    return gateway(options).service(*names)
+
+
+def _basic(variable: str) -> Basic:
+    user, colon, password = _secret(variable).partition(":")
+    if not colon:
+        raise SettingsError(f"the environment variable {variable} must hold user:password.")
+    return Basic(user, password)
+
+
+def _secret(variable: str) -> str:
+    if value := os.environ.get(variable):
+        return value
+    # What doesn't look like a variable's name may be the secret itself, so it isn't repeated.
+    name = variable if re.fullmatch(r"[A-Z][A-Z0-9_]*", variable) else "that the credential names"
+    raise SettingsError(
+        f"the environment variable {name} is empty or not set. Export it, and give its name, without $."
+    )

@@ -1,0 +1,95 @@
+"""Tables, requests, complaints and progress on a terminal."""
+
+import logging
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib.util import find_spec
+from itertools import cycle
+from threading import Event, Thread
+
+import httpx
+
+from apim_tools.overview import HEADINGS, Row
+from apim_tools.terminal import columns, echo, one_line
+
+_QUIET_SECONDS_ON_SCREEN, _QUIET_SECONDS_IN_LOG = 0.4, 2
+
+
+def complain(message: str) -> None:
+    echo(f"apim-tools: {message}", sys.stderr)
+
+
+def warning(message: str) -> str:
+    return f"warning: {one_line(message)}"
+
+
+def show_table(rows: Sequence[Row]) -> None:
+    if sys.stdout.isatty() and find_spec("rich"):
+        _show_fitted_table(rows)
+    else:
+        echo(columns([HEADINGS, *(row.cells() for row in rows)]))
+
+
+def show_request(request: httpx.Request) -> None:
+    echo(f"{request.method} {request.url}")
+    for name, value in request.headers.raw:
+        echo(f"{name.decode()}: {value.decode(errors='replace')}")
+    if request.content:
+        echo(f"\n{request.content.decode(errors='backslashreplace')}")
+
+
+@contextmanager
+def progress(task: str) -> Iterator[None]:
+    """Say on standard error what is going on, but only once it has proved slow."""
+    done = Event()
+    thread = Thread(target=_spin if sys.stderr.isatty() else _mention, args=(task, done), daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
+@contextmanager
+def logs_as_warnings() -> Iterator[None]:
+    """Without a handler, logging would print the library's warnings with their control characters."""
+    logger, handler = logging.getLogger("apim_tools"), _WarningHandler(logging.WARNING)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+
+
+class _WarningHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        echo(warning(record.getMessage()), sys.stderr)
+
+
+def _spin(task: str, done: Event) -> None:
+    if done.wait(_QUIET_SECONDS_ON_SCREEN):
+        return
+    frames = cycle("|/-\\")
+    while not done.wait(0.1):
+        print(f"{next(frames)} {task}...", end="\r", file=sys.stderr, flush=True)
+    print(" " * (len(task) + 5), end="\r", file=sys.stderr, flush=True)
+
+
+def _mention(task: str, done: Event) -> None:
+    if not done.wait(_QUIET_SECONDS_IN_LOG):
+        echo(f"{task}...", sys.stderr)
+
+
+def _show_fitted_table(rows: Sequence[Row]) -> None:
+    from rich.box import SIMPLE_HEAD
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    headings = [Column(name, overflow="fold", justify="right" if name == "Size" else "left") for name in HEADINGS]
+    table = Table(*headings, box=SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for row in rows:
+        table.add_row(*(Text(one_line(cell)) for cell in row.cells()))  # A plain string would be read as markup.
+    Console().print(table)

@@ -1,0 +1,114 @@
+"""The commands, their flags and their help."""
+
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from importlib.metadata import version
+from typing import Any, NoReturn
+
+from apim_tools.terminal import visible
+
+_SOURCE = "an OpenAPI description's path or URL; with --gateway, PROJECT/SERVICE/VERSION"
+_GATEWAY = "a folder, snaplogic:ORG, azure:SUBSCRIPTION or aws:"
+
+_EXAMPLES = {
+    "demo": ["demo", "demo --framework llamaindex --city Oslo", "demo --model openai:gpt-4o-mini"],
+    "list": [
+        "list openapi.yaml --tag orders --method GET",
+        "list https://api.example.com/openapi.json --source-auth-env bearer:DOCS_TOKEN",
+        "list --gateway apis retail/store/v1",
+    ],
+    "generate": ["generate openapi.yaml --path '/orders/*' > tools.json"],
+    "call": [
+        """call openapi.yaml getOrder '{"id": 7}' --dry-run""",
+        """call openapi.yaml getOrder '{"id": 7}' --auth-env bearer:API_TOKEN""",
+        "call openapi.yaml addOrder - --auth-env header:X-API-Key:API_KEY < order.json",
+    ],
+    "browse": ["browse apis retail store", "browse snaplogic:acme --source-auth-env basic:SNAPLOGIC_LOGIN"],
+    "diff": ["diff released.yaml openapi.yaml", "diff --gateway apis retail/store/v1 retail/store/v2"],
+}
+_STATUS = "exit status: 0 success; 1 a call failed, or diff found changes; 2 a mistake"
+
+CREDENTIAL_FORMS = """\
+  bearer:VAR        a bearer token
+  basic:VAR         user:password
+  key:VAR           an API key, sent where the description says
+  header:NAME:VAR   an API key in that header; also query:NAME:VAR and cookie:NAME:VAR"""
+
+
+class _Parser(ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        # An abbreviation that works today would break when a flag is added.
+        super().__init__(allow_abbrev=False, formatter_class=RawDescriptionHelpFormatter, **settings)
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, visible(f"{self.prog}: {message}\nSee `{self.prog} --help`.\n"))
+
+
+def build_parser() -> ArgumentParser:
+    parser = _Parser(
+        prog="apim-tools",
+        description="Turn the APIs behind a gateway into tools for LLM agents.",
+        epilog=f"{_examples([examples[0] for examples in _EXAMPLES.values()])}\n\n{_STATUS}",
+    )
+    parser.add_argument("--version", action="version", version=f"apim-tools {version('apim-tools')}")
+    commands = parser.add_subparsers(dest="command", required=True, title="commands")
+
+    def command(name: str, summary: str) -> ArgumentParser:
+        epilog = _examples(_EXAMPLES[name])
+        if name != "demo":
+            epilog = f"a credential names the environment variable, VAR, that holds it:\n{CREDENTIAL_FORMS}\n\n{epilog}"
+        return commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.", epilog=epilog)
+
+    _add_demo(command("demo", "run an agent against a clothing store on this machine"))
+    _add_sources(command("list", "show a table of the tools, then any warnings"), source=_SOURCE)
+    _add_sources(command("generate", "write the tools' definitions as a JSON list"), source=_SOURCE)
+    _add_call(command("call", "call one tool, and print what a model would read"))
+    _add_browse(command("browse", "list a gateway's projects, services, versions or base URLs"))
+    diff = command("diff", "compare two descriptions' tools, and exit with 1 if they differ")
+    _add_sources(diff, old=_SOURCE, new="the same, for the newer one")
+    return parser
+
+
+def _examples(lines: list[str]) -> str:
+    return "\n  apim-tools ".join(["examples:", *lines])
+
+
+def _add_demo(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--framework", choices=["langchain", "llamaindex"], help="default: the first that is installed")
+    add("--model", metavar="PROVIDER:NAME", help="a real chat model; default: a rule-based stand-in")
+    add("--city", default="Paris", help="whose weather to dress for; default: Paris")
+
+
+def _add_call(parser: ArgumentParser) -> None:
+    _add_sources(parser, source=_SOURCE)
+    add = parser.add_argument
+    add("tool", metavar="TOOL", help="a name that `list` shows")
+    add("arguments", metavar="ARGUMENTS", nargs="?", default="{}", help="a JSON object, or - for standard input")
+    add("--dry-run", action="store_true", help="show the request, without its credential, and send nothing")
+    add("--auth-env", metavar="CREDENTIAL", help="the credential for the call; see below")
+
+
+def _add_browse(parser: ArgumentParser) -> None:
+    parser.add_argument("gateway", metavar="GATEWAY", help=_GATEWAY)
+    for level, shown in {"project": "services", "service": "versions", "version": "base URLs"}.items():
+        parser.add_argument(level, metavar=level.upper(), nargs="?", help=f"list its {shown}")
+    _add_access(parser)
+
+
+def _add_sources(parser: ArgumentParser, **sources: str) -> None:
+    for name, summary in sources.items():
+        parser.add_argument(name, metavar=name.upper(), help=summary)
+    add = parser.add_argument_group("filters (each can be repeated; different ones must all hold)").add_argument
+    add("--tag", action="append", help="operations with this tag")
+    add("--path", action="append", help="operations at this path template or glob")
+    add("--method", action="append", help="operations with this HTTP method")
+    parser.add_argument("--base-url", metavar="URL", help="replaces the description's server URL")
+    parser.add_argument("--layout", choices=["flat", "grouped"], default="flat", help="of arguments; default: flat")
+    parser.add_argument("--gateway", help=_GATEWAY)
+    _add_access(parser)
+
+
+def _add_access(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--gateway-url", metavar="URL", help="the gateway's management address, if not the vendor's usual one")
+    add("--source-auth-env", metavar="CREDENTIAL", help="the credential for reading descriptions; see below")
