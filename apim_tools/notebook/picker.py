@@ -1,0 +1,164 @@
+"""A form that walks down a gateway's choices, and ends in a generator."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import ipywidgets as widgets  # type: ignore[import-untyped]
+
+from apim_tools.errors import APIMError, SettingsError, SourceError
+from apim_tools.generator import FunctionGenerator
+from apim_tools.notebook.display import catalog_html
+from apim_tools.notebook.markup import block, element, panel
+from apim_tools.notebook.selection import Selection, Snapshot
+from apim_tools.notebook.ticks import Ticks, show
+from apim_tools.sources.gateway import Gateway
+
+_ALL, _TAGS, _PATHS = "All paths", "Tags", "Paths and methods"
+_NO_PREFERENCE = "No preference (JSON first)"
+_CONTENT_TYPES = ("application/json", "application/xml", "application/x-www-form-urlencoded", "multipart/form-data")
+
+
+class Picker(widgets.HBox):  # type: ignore[misc]
+    """Choose a service of `gateway` and filter its tools. The result is `generator`, and `code` makes the same."""
+
+    def __init__(self, gateway: Gateway) -> None:
+        if not isinstance(gateway, Gateway):
+            raise SettingsError('the picker takes a gateway, such as Folder("apis") or SnapLogic("acme").')
+        self._gateway = gateway
+        self._busy = False
+        self._snapshot: Snapshot | None = None
+        self._everything: FunctionGenerator | None = None
+        self._result: Selection | str = ""
+        self._outcome = widgets.HTML(layout={"flex": "1 1 480px", "min_width": "0"})
+        super().__init__([self._build_form(), self._outcome], layout={"flex_flow": "row wrap"})
+        self._update(self._list_projects)
+
+    @property
+    def generator(self) -> FunctionGenerator:
+        """A generator for the present choices."""
+        return self._selection().generator()
+
+    @property
+    def code(self) -> str:
+        """The Python that makes that generator."""
+        return self._selection().code()
+
+    def __repr__(self) -> str:
+        return f"Picker({self._gateway!r})"
+
+    def _selection(self) -> Selection:
+        if isinstance(self._result, str):
+            raise SettingsError(f"the picker has no result yet: {self._result}")
+        return self._result
+
+    def _build_form(self) -> Any:
+        self._project = self._field(widgets.Dropdown, "Project", self._list_services)
+        self._service = self._field(widgets.Dropdown, "Service", self._list_versions)
+        self._version = self._field(widgets.Dropdown, "Version", self._list_base_urls)
+        self._base_url = self._field(widgets.Dropdown, "Base URL", self._load)
+        self._own_url = self._field(widgets.Text, "Your URL", self._load, continuous_update=False)
+        kinds = [_NO_PREFERENCE, *_CONTENT_TYPES]
+        self._content_type = self._field(widgets.Dropdown, "Content type", self._load, options=kinds)
+        self._filter = self._field(widgets.Dropdown, "Filter type", self._preview, options=[_ALL, _TAGS, _PATHS])
+        self._ticks = {kind: Ticks(partial(self._update, self._preview)) for kind in (_TAGS, _PATHS)}
+        lists = widgets.VBox([ticks.widget for ticks in self._ticks.values()], layout={"margin": "0 0 0 88px"})
+        cascade = [self._project, self._service, self._version, self._base_url, self._own_url]
+        layout = {"width": "400px", "margin": "0 20px 8px 0"}
+        return widgets.VBox([*cascade, self._content_type, self._filter, lists], layout=layout)
+
+    def _field(self, kind: Any, label: str, next_step: Callable[[], None], **settings: Any) -> Any:
+        field = kind(description=label, layout={"width": "auto"}, **settings)
+        field.observe(lambda _: self._update(next_step), "value")
+        return field
+
+    def _update(self, step: Callable[[], None]) -> None:
+        """Run a step and all that follow it. The dropdowns that they refill report changes too, which are ignored."""
+        if self._busy:
+            return
+        self._busy = True
+        try:
+            step()
+        except Exception as error:  # Jupyter would hide it in a log, and leave the last table standing.
+            self._result = str(error) if isinstance(error, APIMError) else f"{type(error).__name__}: {error}"
+            self._outcome.value = panel(element("div", self._result, style="color:#d1342f;white-space:pre-wrap"))
+        finally:
+            self._busy = False
+            show(self._own_url, bool(self._version.options) and not self._base_url.options)
+            for kind, ticks in self._ticks.items():
+                show(ticks.widget, self._filter.value == kind and self._everything is not None)
+
+    def _list_projects(self) -> None:
+        self._refill(self._project, self._gateway.projects)
+        self._list_services()
+
+    def _list_services(self) -> None:
+        self._refill(self._service, self._gateway.services)
+        self._list_versions()
+
+    def _list_versions(self) -> None:
+        self._refill(self._version, self._gateway.versions)
+        self._list_base_urls()
+
+    def _list_base_urls(self) -> None:
+        self._refill(self._base_url, self._gateway.base_urls)
+        self._snapshot = Snapshot(self._gateway.service(*self._names()))
+        self._load()
+
+    def _refill(self, dropdown: Any, look_up: Callable[..., Sequence[str]]) -> None:
+        cascade = [self._project, self._service, self._version, self._base_url]
+        level = cascade.index(dropdown)
+        self._result = "it is asking the gateway."
+        self._outcome.value = panel("Asking the gateway...")
+        self._snapshot, self._everything, self._own_url.value = None, None, ""
+        for later in cascade[level:]:
+            later.options = ()
+        dropdown.options = look_up(*self._names()[:level])
+        if dropdown.options:
+            dropdown.index = 0
+        elif dropdown is not self._base_url:
+            raise SourceError(f"There is no {dropdown.description.lower()} to choose here.")
+
+    def _load(self) -> None:
+        if self._snapshot is None:
+            return
+        self._everything = None
+        everything = FunctionGenerator(self._snapshot, **self._settings())
+        catalog = everything.generate()
+        self._ticks[_TAGS].offer(catalog.tags())
+        self._ticks[_PATHS].offer(f"{method} {path}" for path, methods in catalog.paths().items() for method in methods)
+        self._everything = everything
+        self._preview()
+
+    def _preview(self) -> None:
+        if self._snapshot is None or self._everything is None:
+            return
+        filters = self._filters()
+        if not all(filters.values()):
+            self._result = f"tick at least one of the {next(iter(filters))}."
+            self._outcome.value = panel(self._result.capitalize())
+            return
+        catalog = self._everything.filter(**filters).generate()
+        self._result = Selection(self._gateway, self._names(), self._snapshot.source, self._settings() | filters)
+        self._outcome.value = catalog_html(catalog) + panel(block(self._result.code()))
+
+    def _names(self) -> tuple[str, str, str]:
+        return self._project.value, self._service.value, self._version.value
+
+    def _settings(self) -> dict[str, Any]:
+        """Only what differs from the defaults, so that the generator follows a gateway whose first address changes."""
+        settings = {
+            "base_url": self._base_url.value if self._base_url.index else self._own_url.value.strip(),
+            "preferred_content_type": self._content_type.value if self._content_type.index else None,
+        }
+        return {name: value for name, value in settings.items() if value}
+
+    def _filters(self) -> dict[str, Any]:
+        if self._filter.value == _TAGS:
+            return {"tags": self._ticks[_TAGS].ticked()}
+        if self._filter.value == _PATHS:
+            paths: dict[str, list[str]] = {}
+            for method, path in (choice.split(" ", 1) for choice in self._ticks[_PATHS].ticked()):
+                paths.setdefault(path, []).append(method)
+            return {"paths": paths}
+        return {}
