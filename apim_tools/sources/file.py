@@ -89,7 +89,8 @@ class File:
             return self._read(pipe, 0)
 
     def _read(self, file: FileIO, expected: int) -> bytes:
-        chunks, size = [], 0
+        chunks: list[bytes] = []
+        size = 0
         while max(size, expected) <= limits.MAX_DESCRIPTION_BYTES:
             chunk = file.read(max(expected - size, _CHUNK))
             if not chunk:

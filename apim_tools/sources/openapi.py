@@ -37,7 +37,7 @@ class OpenAPI:
 
 
 def as_source(given: Location | Source) -> Source:
-    return given if isinstance(given, Source) and not isinstance(given, type) else OpenAPI(given)
+    return given if isinstance(given, Source) else OpenAPI(given)
 
 
 def _locate(location: object, auth: httpx.Auth | None) -> Source:

@@ -16,6 +16,13 @@ from apim_tools.net.urls import origin
 from apim_tools.sources import retries
 from apim_tools.sources.faults import Unreachable, status_error, too_large, too_slow
 
+Verdict = Callable[[httpx.Response], tuple[int, str]]
+"""The status that a reply stands for, and the server's own complaint, if it has one."""
+
+
+def _by_status(response: httpx.Response) -> tuple[int, str]:
+    return response.status_code, ""
+
 
 @dataclass(frozen=True, repr=False)
 class Remote:
@@ -27,8 +34,7 @@ class Remote:
     """The fix for each status."""
     leave_origin: bool = False
     """Whether a redirect to another origin is followed, without the credential."""
-    complaint: Callable[[bytes], str] | None = None
-    """Finds the server's own message in an error's body."""
+    verdict: Verdict = _by_status
 
     def __post_init__(self) -> None:
         if self.auth is not None and not isinstance(self.auth, httpx.Auth):
@@ -68,8 +74,9 @@ class Remote:
             )
         except Fault as fault:
             raise self._failure(fault) from None
+        response.status_code, said = self.verdict(response)
         if not response.is_success and response.status_code != 304:
-            self._refuse(response, secrets)
+            self._refuse(response, secrets.mask(said))
         return response
 
     def _failure(self, fault: Fault) -> SourceError:
@@ -83,13 +90,12 @@ class Remote:
             return SourceError(f"{self.label}: {fault}. Check the host's name, or name a private CA in SSL_CERT_FILE.")
         return Unreachable(f"{self.label}: {fault}. Check the address, and that the server is up.")
 
-    def _refuse(self, response: httpx.Response, secrets: Secrets) -> NoReturn:
+    def _refuse(self, response: httpx.Response, said: str) -> NoReturn:
         home, reached = origin(self.url), origin(response.request.url)
         if target := redirects.target(response.request, response):
             where = "in a loop" if origin(target) == reached else f"to another origin, {origin(target)}"
             raise SourceError(f"{self.label} redirects {where}. Check the address, and whether it needs a credential.")
         label = self.label if reached == home else f"{self.label} redirects to {reached}, which gets no credential and"
-        said = secrets.mask(self.complaint(response.content)) if self.complaint else ""
         raise status_error(label, response, self.advice, said)
 
 
