@@ -1,0 +1,239 @@
+"""SnapLogic APIM, through the two public routes of its DeveloperHub."""
+
+import hashlib
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
+from urllib.parse import unquote
+
+import httpx
+from pydantic import Field
+from pydantic_core import to_json
+
+from apim_tools.errors import SourceError
+from apim_tools.sources.base import Description, Source
+from apim_tools.sources.faults import StatusError
+from apim_tools.sources.gateway import Gateway, declared_servers
+from apim_tools.sources.management import Management, Record, error_body
+from apim_tools.sources.retries import refreshing
+
+_ROOT = "/api/1/rest/public"
+_ADVICE = {
+    401: "Check auth=: Basic(email, password), or Bearer(jwt), which may have expired.",
+    403: "Check this user's access. Where an admin has disabled Basic authentication, use Bearer(jwt).",
+    404: "Check the organisation's name, and url=.",
+}
+_NOT_ABOUT_THE_SLUG = (401, 429, 502, 503, 504)
+
+
+T = TypeVar("T")
+
+
+class _Envelope(Record, Generic[T]):
+    response_map: T = Field(default_factory=dict, validate_default=True)
+
+
+class _Entry(Record):
+    service_name: str
+    version_name: str
+
+
+class _Published(Record):
+    entries: Sequence[_Entry] = ()
+
+
+class _Server(Record):
+    url: str = ""
+
+
+class _Details(Record):
+    service_name: str = ""
+    servers: Sequence[_Server] = ()
+    endpoints: Any = None  # The vendor does not document the shapes of these two.
+    spec: Any = None
+
+
+@dataclass(frozen=True)
+class _Version:
+    service: str
+    name: str
+    slug: str | None = None
+
+
+@dataclass(frozen=True)
+class _Found:
+    """A reply of the details route, kept so that the same reply is not parsed twice."""
+
+    digest: bytes
+    urls: list[str]
+    description: Description
+
+
+class SnapLogic(Gateway):
+    """The published services of a SnapLogic organisation.
+
+    Its public API has no projects: `project` only fills the `path` of `sl_tool_metadata`, and may be `None`.
+    """
+
+    def __init__(self, org: str, url: str = "https://elastic.snaplogic.com", auth: httpx.Auth | None = None) -> None:
+        self._org = org
+        self._api = Management(repr(self), url.rstrip("/").removesuffix(_ROOT) + _ROOT, auth, _ADVICE, _verdict)
+        self._slugs: dict[str, list[str]] = {}  # for each service, those to try before guessing
+        self._found: dict[_Version, _Found] = {}
+
+    def __repr__(self) -> str:
+        return f'SnapLogic("{self._org}")'
+
+    def list_projects(self) -> Mapping[str, None]:
+        return {self._org: None}  # The one choice stands for the whole organisation.
+
+    def list_services(self, project: None) -> Mapping[str, list[_Version]]:
+        content = self._api.get("/developer_hub/services/versions/published", {"org_name": self._org})
+        services: dict[str, list[_Version]] = {}
+        for entry in self._api.read(_Envelope[_Published], content).response_map.entries:
+            services.setdefault(entry.service_name, []).append(_Version(entry.service_name, entry.version_name))
+        return services
+
+    def list_versions(self, service: list[_Version]) -> Mapping[str, _Version]:
+        return {version.name: version for version in service}
+
+    def list_base_urls(self, version: _Version) -> list[str]:
+        return self._look_up(version).urls
+
+    def describe(self, version: _Version, previous: Description | None) -> Description:
+        description = self._look_up(version).description
+        if not description.content:
+            raise SourceError(
+                f"{description.location} has an empty OpenAPI description (spec). Check that the version has "
+                "endpoints, or download its description and give that file as the source."
+            )
+        return description
+
+    def services(self, project: str | None = None) -> list[str]:
+        return super().services(project or self._org)
+
+    def versions(self, project: str | None, service: str) -> list[str]:
+        return super().versions(project or self._org, service)
+
+    def base_urls(self, project: str | None, service: str, version: str, *, slug: str | None = None) -> list[str]:
+        found = self._locate(service, version, slug)[1]
+        return list(found.urls) or (declared_servers(found.description) if found.description.content else [])
+
+    def service(self, project: str | None, service: str, version: str, *, slug: str | None = None) -> Source:
+        """A source for `FunctionGenerator`. Give the service's URL `slug` where it does not follow from its name."""
+        folders = (project or "").strip("/").split("/")
+        if folders[0] == self._org and len(folders) != 2:  # A project is space/project, without the organisation.
+            del folders[0]
+        path = "/".join(["", self._org, *filter(None, folders), service, version])
+        return _Service(self, self._locate(service, version, slug)[0], path)
+
+    def _expect_at(self, service: str, version: str, base_url: str) -> None:
+        """A service's address usually ends in /{slug}/{version}, which gives a good guess."""
+        segments = [unquote(segment) for segment in base_url.rstrip("/").split("/")[3:]]
+        before = segments[:-1] if segments[-1:] == [version] else segments
+        self._slugs[service] = list(dict.fromkeys([*self._slugs.get(service, ()), *before[-1:]]))
+
+    def _find_project(self, project: str) -> None:
+        return None
+
+    def _locate(self, service: str, name: str, slug: str | None) -> tuple[_Version, _Found]:
+        version = _Version(service, name, slug) if slug else self._find_version(self._org, service, name)
+        try:
+            return version, self._look_up(version)
+        except _WrongSlug:
+            if slug:  # With a slug the listing is not needed, except to tell which name is wrong.
+                self._find_version(self._org, service, name)
+            raise
+
+    def _look_up(self, version: _Version) -> _Found:
+        known = self._slugs.get(version.service, [])
+        slugs = [version.slug] if version.slug else list(dict.fromkeys([*known, *_guesses(version.service)]))
+        faults = []
+        for slug in slugs:
+            try:
+                found = self._details(version, slug)
+            except StatusError as fault:
+                if fault.status in _NOT_ABOUT_THE_SLUG:
+                    raise
+                faults.append(fault)
+            else:
+                self._slugs[version.service], self._found[version] = [slug], found
+                return found
+        if all(fault.status == 403 for fault in faults):
+            raise faults[0]
+        raise _WrongSlug(
+            f'{self!r} did not find "{version.service}" {version.name} by the slug {" or ".join(slugs)} '
+            f"({faults[0].cause}). Give slug=, as it stands in the service's address: /gateway/<slug>/<version>."
+        )
+
+    def _details(self, version: _Version, slug: str) -> _Found:
+        query = {"org_name": self._org, "service_slug": slug, "version_name": version.name}
+        content = self._api.get("/developer_hub/details", query)
+        digest = hashlib.sha256(content).digest()
+        if (last := self._found.get(version)) and last.digest == digest:
+            return last
+        details = self._api.read(_Envelope[_Details], content).response_map
+        if details.service_name != version.service and (details.service_name or not version.slug):
+            raise self._api.refusal(404, f'"{slug}" belongs to the service "{details.service_name}"')
+        urls = list(dict.fromkeys(server.url for server in details.servers if server.url))
+        description = Description(
+            content=_document(details.spec),
+            location=f'"{version.service}" {version.name} of {self!r}',
+            service_name=version.service,
+            version_name=version.name,
+            base_url=next(iter(urls), None),
+            endpoints=tuple(_plain_endpoints(details.endpoints)),
+        )
+        return _Found(digest, urls, description)
+
+
+class _WrongSlug(SourceError):
+    pass
+
+
+@dataclass(frozen=True)
+class _Service:
+    """Asks the details route alone: the listing may need rights that the user lacks."""
+
+    gateway: SnapLogic
+    version: _Version
+    path: str
+
+    def fetch(self, previous: Description | None) -> Description:
+        with refreshing(previous):
+            description = replace(self.gateway.describe(self.version, previous), asset_path=self.path)
+        return previous if previous and previous == description else description
+
+
+def _verdict(response: httpx.Response) -> tuple[int, str]:
+    """The envelope has a status of its own, which may tell of an error that the reply's does not."""
+    body, status, said = error_body(response), response.status_code, ""
+    match body:
+        case {"response_map": {"error_list": [{"message": str(said)}, *_]}}:
+            status = 400 if response.is_success else status
+    match body:
+        case {"http_status_code": int(inner)} if inner >= 400 and response.is_success:
+            status = inner
+    return status, said
+
+
+def _guesses(name: str) -> list[str]:
+    """The vendor does not say how a slug is made from a name."""
+    words = re.findall(r"[^\W_]+", name.lower())
+    humps = re.findall(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+", name)
+    return list(filter(None, ["-".join(words), name, "".join(words), "_".join(words), "-".join(humps).lower()]))
+
+
+def _document(spec: Any) -> bytes:
+    if not spec:
+        return b""
+    return spec.encode() if isinstance(spec, str) else to_json(spec)
+
+
+def _plain_endpoints(endpoints: Any) -> Iterator[Mapping[str, Any]]:
+    for entry in endpoints if isinstance(endpoints, list) else ():
+        match entry:
+            case {"name": str(name), "path": str(path)} if name and path:
+                tags = entry["tags"] if isinstance(entry.get("tags"), list) else []
+                yield {"name": name, "path": "/" + path.lstrip("/"), "tags": [t for t in tags if isinstance(t, str)]}
