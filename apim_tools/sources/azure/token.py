@@ -1,0 +1,60 @@
+"""An azure-identity credential as an httpx one."""
+
+import inspect
+import threading
+import time
+from collections.abc import Generator
+from typing import Any
+
+import httpx
+
+from apim_tools.errors import SettingsError, SourceError
+
+_EARLY = 300  # seconds before it expires at which a token is renewed
+
+
+class EntraToken(httpx.Auth):
+    """Keeps the token, because some credentials start a program to get each one."""
+
+    def __init__(self, credential: Any, scope: str) -> None:
+        self._credential = _default_credential() if credential is None else credential
+        get_token = getattr(self._credential, "get_token", None)
+        if get_token is None or inspect.iscoroutinefunction(get_token):
+            raise SettingsError("AzureAPIM's credential must be one from azure.identity, and not azure.identity.aio.")
+        self._scope = scope
+        self._lock = threading.Lock()
+        self._token, self._expires = "", 0.0
+
+    def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
+        first = self._current()
+        request.headers["Authorization"] = f"Bearer {first}"
+        response = yield request
+        if response.status_code == 401 and (second := self._current(refused=first)) != first:
+            request.headers["Authorization"] = f"Bearer {second}"
+            yield request
+
+    def _current(self, refused: str | None = None) -> str:
+        with self._lock:
+            if self._token == refused or time.time() > self._expires - _EARLY:
+                self._token, self._expires = self._acquire()
+            return self._token
+
+    def _acquire(self) -> tuple[str, float]:
+        try:
+            token = self._credential.get_token(self._scope)
+        except Exception as error:
+            raise SourceError(
+                f"Azure's sign-in (Microsoft Entra ID) gave no token to {type(self._credential).__name__}. "
+                f"Run `az login`, or check credential=. It says: {str(error)[:600]}"
+            ) from None
+        return token.token, token.expires_on
+
+
+def _default_credential() -> Any:
+    try:
+        from azure.identity import DefaultAzureCredential
+    except ImportError:
+        raise SettingsError(
+            'AzureAPIM needs azure-identity, from the extra apim-tools[azure]: pip install ".[azure]" in a clone.'
+        ) from None
+    return DefaultAzureCredential()
