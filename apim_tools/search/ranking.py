@@ -61,8 +61,9 @@ class Ranking:
         waves = [_sum(for_steps, *map(self._for_word, self._matches), *self._for_things(), self._for_names())]
         for _ in range(HOPS):
             waves.append(self._for_ids(waves[-1]))
+        also_ran = {number: NEGLIGIBLE * score for number, score in self._whole.items()}
         # A supplier can gather more chance than the function that it serves, which a reader still expects first.
-        return _sum(*waves, {_best(for_steps, 1)[0]: math.inf})
+        return _sum(*waves, also_ran, {_best(for_steps, 1)[0]: math.inf})
 
     def _for_step(self, step: Step) -> Scores:
         own = _sum(*(self._matches[term] for term in step.terms))

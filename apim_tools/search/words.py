@@ -85,4 +85,6 @@ def _singular(word: str) -> str:
         return word
     if len(word) > 4 and word.endswith(("ies", "ie")):
         return word.removesuffix("s")[:-2] + "y"
+    if word.endswith("lf") and word not in _SAME_AS:
+        return word[:-1] + "ve"  # As its plural will be.
     return word.removesuffix("s")

@@ -8,6 +8,8 @@ from apim_tools import Bearer, FunctionGenerator, Router
 from langchain_apim import APIMToolkit
 from llamaindex_apim import APIMToolSpec
 
+pytestmark = pytest.mark.filterwarnings("ignore:.* tools would be shown to the model")
+
 PICTURE = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
 
 
