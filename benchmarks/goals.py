@@ -1,0 +1,137 @@
+"""Each goal, and how it is measured."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from benchmarks import api, github, inputs
+from benchmarks.processes import OURS, medians, run
+
+TAG = "gists"
+
+
+@dataclass(frozen=True)
+class Row:
+    measure: str
+    value: float
+    goal: float | None
+    detail: str
+    at_least: bool = False
+    unit: str = "times"
+
+    @property
+    def holds(self) -> bool:
+        return self.goal is None or (self.value >= self.goal if self.at_least else self.value <= self.goal)
+
+
+def generate() -> Iterator[Row]:
+    path = github.description()
+    probes = [("generation.definitions", OURS, path), ("generation.definitions", OURS, path, TAG)]
+    whole, tagged, parsing = medians(*probes, ("generation.json_loads", path))
+    yield _times(f"File to all {whole['tools']:,} definitions, against `json.loads`", whole, parsing, 1.5)
+    yield _times(f"The same for a tag with {tagged['tools']} operations", tagged, parsing, 0.7)
+
+
+def fastmcp() -> Iterator[Row]:
+    probes = [("generation.definitions", library, github.description()) for library in (OURS, "FastMCP")]
+    ours, theirs = medians(*probes, repeats=3)
+    speed = f"{_ms(ours['seconds'])} against {_ms(theirs['seconds'])}"
+    yield Row("Generation speed, against FastMCP", theirs["seconds"] / ours["seconds"], 15, speed, at_least=True)
+    yield _size("Peak memory, against FastMCP", ours["peak"], theirs["peak"], 0.5)
+    yield _size("Bytes of names, descriptions and schemas, against FastMCP", ours["bytes"], theirs["bytes"], 0.9)
+    arguments = f"{ours['arguments']:,} against {theirs['arguments']:,}"
+    yield Row("Arguments offered, against FastMCP", ours["arguments"] / theirs["arguments"], None, arguments)
+
+
+def tools() -> Iterator[Row]:
+    for adapter, kind in [("langchain_apim", "StructuredTool"), ("llamaindex_apim", "FunctionTool")]:
+        probes = [(f"generation.{probe}", github.description(), adapter) for probe in ("framework_tools", "json_loads")]
+        yield _times(f"File to every `{kind}`, against `json.loads`", *medians(*probes, repeats=5), 2)
+
+
+def yaml() -> Iterator[Row]:
+    path = inputs.shared("specs/stripe-2022.yaml")
+    figures = medians(("generation.definitions", OURS, path), ("generation.yaml_load", path), repeats=3)
+    yield _times("Stripe's YAML to all definitions, against parsing it with `CSafeLoader`", *figures, 0.25)
+
+
+def refresh() -> Iterator[Row]:
+    with api.running(github.description()) as url:
+        for kind, source in [("a file", github.description()), ("a 304", f"{url}/description.json")]:
+            [figures] = medians(("generation.refresh", source), repeats=3)
+            yield _share(
+                f"A refresh with no change ({kind}), of a first generation", figures["again"], figures["first"]
+            )
+
+
+def calls() -> Iterator[Row]:
+    with api.running(github.description()) as url:
+        seconds = run("calls.overhead", inputs.one_operation(), url)
+    for way, name, goal in [
+        ("router", "`router.call`", 1.2),
+        ("langchain", "LangChain's `tool.invoke`", 1.8),
+        ("llamaindex", "LlamaIndex's `tool.call`", 1.8),
+    ]:
+        yield _times(f"{name}, against pooled httpx", {"seconds": seconds[way]}, {"seconds": seconds["httpx"]}, goal)
+
+
+def burst() -> Iterator[Row]:
+    with api.running(github.description()) as url:
+        probes = [("calls.burst", OURS, inputs.one_operation(), f"{url}/slow"), ("calls.aiohttp_burst", f"{url}/slow")]
+        yield _times("200 concurrent 50 ms calls, wall time, against aiohttp", *medians(*probes, repeats=3), 2)
+
+
+def imports() -> Iterator[Row]:
+    statements = ["from apim_tools import FunctionGenerator, Router", "import httpx; from pydantic import BaseModel"]
+    figures = medians(*(("imports.statement", statement) for statement in statements))
+    yield _times("`import apim_tools`, against httpx and pydantic's `BaseModel`", *figures, 2)
+
+
+def scale() -> Iterator[Row]:
+    probes = [("generation.definitions", OURS, inputs.operations(count)) for count in (10_000, 1000)]
+    large, small = medians(*probes, repeats=5)
+    yield _times("10,000 operations against 1,000: time", large, small, 12)
+    yield _size("10,000 operations against 1,000: memory", large["growth"], small["growth"], 12)
+
+
+def search() -> Iterator[Row]:
+    path = github.description()
+    found, made = medians(
+        ("search.tasks", path, inputs.GITHUB_TASKS), ("generation.definitions", OURS, path), repeats=3
+    )
+    yield _share("A search, of a generation", found["seconds"], made["seconds"])
+    yield _times("Building the search index, against a generation", {"seconds": found["indexing"]}, made, None)
+    yield _recall("GitHub, model-labelled", found, None)
+
+
+def restbench() -> Iterator[Row]:
+    figures = run("search.tasks", inputs.shared("restbench/tmdb_oas.json"), inputs.shared("restbench/tmdb.json"))
+    yield _recall("RestBench's TMDB", figures, 0.75)
+
+
+def _times(measure: str, ours: dict, base: dict, goal: float | None) -> Row:
+    return Row(
+        measure, ours["seconds"] / base["seconds"], goal, f"{_ms(ours['seconds'])} against {_ms(base['seconds'])}"
+    )
+
+
+def _size(measure: str, ours: float, base: float, goal: float) -> Row:
+    return Row(measure, ours / base, goal, f"{ours / 1e6:.3g} MB against {base / 1e6:.3g} MB")
+
+
+def _share(measure: str, part: float, whole: float) -> Row:
+    return Row(measure, part / whole, 0.05, f"{_ms(part)} against {_ms(whole)}", unit="share")
+
+
+def _recall(tasks: str, figures: dict, goal: float | None) -> Row:
+    measure = f"Needed operations among a search's first ten: {tasks}"
+    return Row(measure, figures["recall"], goal, f"{figures['tasks']} tasks", at_least=True, unit="share")
+
+
+def _ms(seconds: float) -> str:
+    return f"{seconds * 1000:,.0f} ms" if seconds >= 0.01 else f"{seconds * 1000:.2f} ms"
+
+
+GOALS = {
+    measure.__name__: measure
+    for measure in (generate, fastmcp, tools, yaml, refresh, calls, burst, imports, scale, search, restbench)
+}

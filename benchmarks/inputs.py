@@ -1,0 +1,53 @@
+"""The descriptions that are measured, besides GitHub's."""
+
+import json
+from pathlib import Path
+
+from benchmarks.github import CACHE
+
+SHARED = CACHE.parent.parent / "shared"
+GITHUB_TASKS = Path(__file__).with_name("github_tasks.json")
+
+
+class Absent(Exception):
+    """An input is not on this machine, so its rows are skipped."""
+
+
+def shared(name: str) -> Path:
+    if not (SHARED / name).exists():
+        raise Absent(f"there is no ../shared/{name}")
+    return SHARED / name
+
+
+def one_operation() -> Path:
+    parameters = [_parameter("sku", "path", "string"), _parameter("limit", "query", "integer")]
+    return _saved("one-operation", {"/items/{sku}": {"get": _operation("getItem", parameters=parameters)}}, {})
+
+
+def operations(count: int) -> Path:
+    """Each operation has a path and a body schema of its own, so that everything grows with the count."""
+    properties = {f"field{n}": {"type": "string", "description": f"Field {n} of the thing."} for n in range(10)}
+    schemas = {f"Thing{n}": {"type": "object", "properties": properties} for n in range(count)}
+    paths = {f"/things{n}/{{id}}": {"put": _replace_thing(n)} for n in range(count)}
+    return _saved(f"{count}-operations", paths, schemas)
+
+
+def _replace_thing(number: int) -> dict:
+    body = {"content": {"application/json": {"schema": {"$ref": f"#/components/schemas/Thing{number}"}}}}
+    return _operation(f"replaceThing{number}", parameters=[_parameter("id", "path", "integer")], requestBody=body)
+
+
+def _operation(name: str, **more: object) -> dict:
+    return {"operationId": name, "summary": f"Call {name}.", "responses": {"200": {"description": "Done."}}, **more}
+
+
+def _parameter(name: str, place: str, kind: str) -> dict:
+    return {"name": name, "in": place, "required": place == "path", "schema": {"type": kind}}
+
+
+def _saved(name: str, paths: dict, schemas: dict) -> Path:
+    root = {"openapi": "3.0.3", "info": {"title": name, "version": "1"}}
+    path = CACHE / f"{name}.json"
+    CACHE.mkdir(exist_ok=True)
+    path.write_text(json.dumps({**root, "paths": paths, "components": {"schemas": schemas}}))
+    return path

@@ -1,0 +1,9 @@
+"""The cost of an import. Nothing else is loaded first, which would pay for part of it."""
+
+import time
+
+
+def statement(code):
+    start = time.process_time()
+    exec(code, {})
+    return {"seconds": time.process_time() - start}

@@ -1,0 +1,20 @@
+"""CPU time and peak memory."""
+
+import re
+import resource
+import time
+from pathlib import Path
+
+
+def timed(work):
+    start = time.process_time()
+    result = work()
+    return time.process_time() - start, result
+
+
+def peak_bytes():
+    # Linux's getrusage would report the parent's peak, which a child inherits.
+    status = Path("/proc/self/status")
+    if status.exists():
+        return int(re.search(r"VmHWM:\s*(\d+)", status.read_text())[1]) * 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
