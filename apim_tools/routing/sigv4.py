@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl
 import httpx
 
 from apim_tools.net.faults import Fault
+from apim_tools.routing.checks import refuse_pickle
 from apim_tools.sources.aws.session import botocore_session
 
 _HOST = re.compile(r"\.execute-api\.([a-z0-9-]+)\.")
@@ -35,7 +36,7 @@ class SigV4(httpx.Auth):
         return self
 
     def __reduce__(self) -> NoReturn:
-        raise TypeError("SigV4 holds secrets, so it is not pickled. Make it anew where it is needed.")
+        refuse_pickle("SigV4")
 
     def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
         yield self._signed(request, self._credentials())

@@ -8,6 +8,7 @@ from typing import Any
 from apim_tools.errors import APIMError, SourceError
 from apim_tools.sources.base import Description, Source
 from apim_tools.sources.choices import pick
+from apim_tools.sources.memory import snapshot
 from apim_tools.sources.retries import refreshing
 
 
@@ -99,6 +100,8 @@ class Service:
         found = self.gateway.describe(record, previous)
         filled = replace(
             found,
+            # A dict that its gateway changes in place would for ever equal itself.
+            content=snapshot(found.content) if isinstance(found.content, Mapping) else found.content,
             service_name=found.service_name or self.name,
             version_name=found.version_name or self.version,
             asset_path=found.asset_path or f"/{self.project}/{self.name}/{self.version}",

@@ -28,11 +28,16 @@ class Memory:
         return "{...}"
 
     def fetch(self, previous: Description | None) -> Description:
-        _check_extent(self._document)
-        content = _encode(self._document)
+        content = snapshot(self._document)
         if previous and previous.content == content:
             return previous
         return Description(content=content, location=_LOCATION, neighbour=_no_neighbour)
+
+
+def snapshot(document: Mapping[str, Any]) -> bytes:
+    """The document as JSON."""
+    _check_extent(document)
+    return _encode(document)
 
 
 def _no_neighbour(reference: str) -> NoReturn:

@@ -17,6 +17,7 @@ from apim_tools.sources.url import Url
 Location: TypeAlias = str | os.PathLike[str] | httpx.URL | Mapping[str, Any]
 
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]+)://", re.IGNORECASE)
+_SECRET_OF_A_URL = re.compile(r"^[^/\\:]+:[^/\\]*@|\?[\w-]+=")  # which "no such file" would quote
 _KINDS = "Give a path, a URL, a dict, OpenAPI(location, auth=...) or gateway.service(project, service, version)."
 
 
@@ -57,6 +58,8 @@ def _locate_text(text: str, auth: httpx.Auth | None) -> Source:
     if "\n" in trimmed or trimmed.startswith('{"'):
         raise SourceError("the source looks like a description's text. Parse it into a dict, or save it to a file.")
     match = _SCHEME.match(trimmed)
+    if not match and _SECRET_OF_A_URL.search(text) and not os.path.exists(text):
+        raise SourceError("the source is no file, and looks like a URL. Begin it with https:// or http://.")
     if not match:
         return File(text)
     scheme = match[1].lower()

@@ -14,7 +14,7 @@ from apim_tools.net.fetch import fetch
 from apim_tools.net.masking import Secrets
 from apim_tools.net.urls import origin
 from apim_tools.sources import retries
-from apim_tools.sources.faults import Unreachable, status_error, too_large, too_slow
+from apim_tools.sources.faults import Unreachable, refuse_pickle, status_error, too_large, too_slow
 
 Verdict = Callable[[httpx.Response], tuple[int, str]]
 """The status that a reply stands for, and the server's own complaint, if it has one."""
@@ -49,10 +49,7 @@ class Remote:
 
     def __getstate__(self) -> dict[str, Any]:
         if self.auth is not None or self.url.userinfo or self.url.query:
-            raise TypeError(
-                f"{self.label} is not pickled, as its credential or its URL may hold a secret. "
-                "Pickle the catalog, or make the source anew where it is needed."
-            )
+            refuse_pickle(self.label)
         return vars(self)
 
     def get(self, headers: Mapping[str, str]) -> httpx.Response:

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 from urllib.parse import unquote
@@ -22,7 +23,7 @@ _ROOT = "/api/1/rest/public"
 _ADVICE = {
     401: "Check auth=: Basic(email, password), or Bearer(jwt), which may have expired.",
     403: "Check this user's access. Where an admin has disabled Basic authentication, use Bearer(jwt).",
-    404: "Check the organisation's name, and url=.",
+    404: "Check the organisation's name and url=, and that the version is published.",
 }
 _NOT_ABOUT_THE_SLUG = (401, 429, 502, 503, 504)
 
@@ -58,13 +59,14 @@ class _Details(Record):
 class _Version:
     service: str
     name: str
-    slug: str | None = None
+    slug: str = ""  # The listing does not give it.
 
 
 @dataclass(frozen=True)
 class _Found:
     """A reply of the details route, kept so that the same reply is not parsed twice."""
 
+    version: _Version
     digest: bytes
     urls: list[str]
     description: Description
@@ -117,7 +119,7 @@ class SnapLogic(Gateway):
         return super().versions(project or self._org, service)
 
     def base_urls(self, project: str | None, service: str, version: str, *, slug: str | None = None) -> list[str]:
-        found = self._locate(service, version, slug)[1]
+        found = self._locate(service, version, slug)
         return list(found.urls) or (declared_servers(found.description) if found.description.content else [])
 
     def service(self, project: str | None, service: str, version: str, *, slug: str | None = None) -> Source:
@@ -126,7 +128,7 @@ class SnapLogic(Gateway):
         if folders[0] == self._org and len(folders) != 2:  # A project is space/project, without the organisation.
             del folders[0]
         path = "/".join(["", self._org, *filter(None, folders), service, version])
-        return _Service(self, self._locate(service, version, slug)[0], path)
+        return _Service(self, self._locate(service, version, slug).version, path)
 
     def _expect_at(self, service: str, version: str, base_url: str) -> None:
         """A service's address usually ends in /{slug}/{version}, which gives a good guess."""
@@ -137,47 +139,57 @@ class SnapLogic(Gateway):
     def _find_project(self, project: str) -> None:
         return None
 
-    def _locate(self, service: str, name: str, slug: str | None) -> tuple[_Version, _Found]:
-        version = _Version(service, name, slug) if slug else self._find_version(self._org, service, name)
+    def _locate(self, service: str, name: str, slug: str | None) -> _Found:
+        if not slug:
+            return self._look_up(self._find_version(self._org, service, name))
         try:
-            return version, self._look_up(version)
-        except _WrongSlug:
-            if slug:  # With a slug the listing is not needed, except to tell which name is wrong.
+            return self._details(_Version(service, name, slug))
+        except StatusError as fault:
+            if fault.status not in (400, 404):
+                raise
+            with suppress(StatusError):  # With a slug the listing is needed only to tell which name is wrong.
                 self._find_version(self._org, service, name)
-            raise
+            raise self._not_found(service, name, [slug], fault) from None
 
     def _look_up(self, version: _Version) -> _Found:
-        known = self._slugs.get(version.service, [])
-        slugs = [version.slug] if version.slug else list(dict.fromkeys([*known, *_guesses(version.service)]))
+        if version.slug:
+            return self._details(version)
+        slugs = list(dict.fromkeys([*self._slugs.get(version.service, ()), *_guesses(version.service)]))
         faults = []
         for slug in slugs:
             try:
-                found = self._details(version, slug)
+                return self._details(replace(version, slug=slug))
             except StatusError as fault:
                 if fault.status in _NOT_ABOUT_THE_SLUG:
                     raise
                 faults.append(fault)
-            else:
-                self._slugs[version.service], self._found[version] = [slug], found
-                return found
         if all(fault.status == 403 for fault in faults):
             raise faults[0]
-        raise _WrongSlug(
-            f'{self!r} did not find "{version.service}" {version.name} by the slug {" or ".join(slugs)} '
-            f"({faults[0].cause}). Give slug=, as it stands in the service's address: /gateway/<slug>/<version>."
+        raise self._not_found(version.service, version.name, slugs, faults[0])
+
+    def _not_found(self, service: str, name: str, slugs: list[str], fault: StatusError) -> SourceError:
+        tried = " or ".join(f'"{slug}"' for slug in slugs)
+        return SourceError(
+            f'{self!r} did not find "{service}" {name} by the slug {tried} ({fault.cause}). '
+            "Give slug=, as it stands in the service's address: /gateway/<slug>/<version>."
         )
 
-    def _details(self, version: _Version, slug: str) -> _Found:
-        query = {"org_name": self._org, "service_slug": slug, "version_name": version.name}
+    def _details(self, version: _Version) -> _Found:
+        query = {"org_name": self._org, "service_slug": version.slug, "version_name": version.name}
         content = self._api.get("/developer_hub/details", query)
-        digest = hashlib.sha256(content).digest()
-        if (last := self._found.get(version)) and last.digest == digest:
-            return last
-        details = self._api.read(_Envelope[_Details], content).response_map
-        if details.service_name != version.service and (details.service_name or not version.slug):
-            raise self._api.refusal(404, f'"{slug}" belongs to the service "{details.service_name}"')
-        urls = list(dict.fromkeys(server.url for server in details.servers if server.url))
-        description = Description(
+        digest, found = hashlib.sha256(content).digest(), self._found.get(version)
+        if found is None or found.digest != digest:
+            details = self._api.read(_Envelope[_Details], content).response_map
+            if details.service_name != version.service:
+                owner = f'the service "{details.service_name}"' if details.service_name else "no service"
+                raise self._api.refusal(404, f'"{version.slug}" belongs to {owner}')
+            urls = list(dict.fromkeys(server.url for server in details.servers if server.url))
+            found = self._found[version] = _Found(version, digest, urls, self._description(version, details, urls))
+        self._slugs[version.service] = [version.slug]
+        return found
+
+    def _description(self, version: _Version, details: _Details, urls: list[str]) -> Description:
+        return Description(
             content=_document(details.spec),
             location=f'"{version.service}" {version.name} of {self!r}',
             service_name=version.service,
@@ -185,11 +197,6 @@ class SnapLogic(Gateway):
             base_url=next(iter(urls), None),
             endpoints=tuple(_plain_endpoints(details.endpoints)),
         )
-        return _Found(digest, urls, description)
-
-
-class _WrongSlug(SourceError):
-    pass
 
 
 @dataclass(frozen=True)
@@ -208,14 +215,16 @@ class _Service:
 
 def _verdict(response: httpx.Response) -> tuple[int, str]:
     """The envelope has a status of its own, which may tell of an error that the reply's does not."""
-    body, status, said = error_body(response), response.status_code, ""
+    body, said = error_body(response), ""
     match body:
-        case {"response_map": {"error_list": [{"message": str(said)}, *_]}}:
-            status = 400 if response.is_success else status
+        case {"response_map": {"error_list": [{"message": str(message)}, *_]}}:
+            said = message
+    if not response.is_success:
+        return response.status_code, said
     match body:
-        case {"http_status_code": int(inner)} if inner >= 400 and response.is_success:
-            status = inner
-    return status, said
+        case {"http_status_code": int(status)} if status >= 400:
+            return status, said
+    return (400 if said else response.status_code), said
 
 
 def _guesses(name: str) -> list[str]:

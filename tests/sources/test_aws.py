@@ -1,3 +1,5 @@
+import copy
+import pickle
 import sys
 
 import boto3
@@ -165,6 +167,18 @@ def test_a_failed_export_names_its_cause(gateway, aws, monkeypatch, reply, words
     aws.server.routes[EXPORT] = reply
     with pytest.raises(SourceError, match=f"AWS API Gateway.*{words}"):
         generate(orders(gateway))
+
+
+def test_a_web_page_is_no_empty_list(gateway, aws):
+    aws.server.routes["/restapis"] = (200, "<html>Sign in</html>", {"Content-Type": "text/html"})
+    with pytest.raises(SourceError, match="a web page"):
+        gateway.services(REGION)
+
+
+def test_the_gateway_can_be_copied_but_not_pickled(gateway):
+    assert names(generate(orders(copy.deepcopy(gateway)))) == ["hats"]
+    with pytest.raises(TypeError, match="may hold a secret"):
+        pickle.dumps(gateway)
 
 
 def test_pages_that_go_round_are_an_error(gateway, aws):

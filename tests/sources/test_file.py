@@ -100,6 +100,8 @@ def test_a_wrong_path_names_the_cause_and_the_fix(tmp_path, typed, words):
         (json.dumps(shop("hats")), "a description's text"),
         ("openapi: 3.0.0\npaths: {}", "a description's text"),
         ("ftp://127.0.0.1/api.json", "ftp:// URL cannot be fetched"),
+        ("me:secret@127.0.0.1/api.json", "^the source is no file.*https://"),
+        ("127.0.0.1/api.json?sig=secret", "^the source is no file.*https://"),
         ("http://", "not a valid"),
         ("http://127.0.0.1:port/", "not a valid"),
     ],

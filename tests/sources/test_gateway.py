@@ -104,3 +104,17 @@ def test_a_gateways_names_and_first_base_url_win_over_the_descriptions(server):
     metadata = generate(ApiHub(server.url).service("retail", "Orders", "v7"))["hats"].sl_tool_metadata
     found = [metadata[key] for key in ("path", "service_name", "service_version_name", "url")]
     assert found == ["/retail/Orders/v7", "Orders", "v7", f"{server.url}/a/hats"]
+
+
+def test_a_dict_that_a_gateway_changes_in_place_is_followed(server):
+    document = shop("hats")
+
+    class InMemory(Konnect):
+        def describe(self, version, previous):
+            return Description(content=document, location="memory")
+
+    publish_in_konnect(server, {}, "monday")
+    generator = FunctionGenerator(InMemory(server.url).service("default", "Orders", "2.0"))
+    assert generator.generate() is generator.generate()
+    document["paths"] = shop("caps")["paths"]
+    assert names(generator.generate()) == ["caps"]

@@ -78,5 +78,5 @@ def test_the_session_token_shows_nowhere(server, function, caplog):
         reply = router.call(function, ARGUMENTS)
     assert reply.status == 403
     assert TOKEN not in repr([auth, reply.text, reply.data, caplog.text])
-    with pytest.raises(TypeError, match="not pickled"):
+    with pytest.raises(TypeError, match="may hold a secret"):
         pickle.dumps(auth)

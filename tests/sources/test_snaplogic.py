@@ -82,7 +82,7 @@ def test_a_slug_is_guessed_from_the_name(server, slug):
 
 def test_a_slug_that_cannot_be_guessed_is_asked_for(gateway, hub):
     hub.slug = "od"
-    with pytest.raises(SourceError, match=r"by the slug order-desk or .*No such version.*Give slug="):
+    with pytest.raises(SourceError, match=r"by the slug \"order-desk\" or .*No such version.*Give slug="):
         desk(gateway)
     assert len(generate(desk(gateway, slug="od"))) == 4
     assert gateway.base_urls(None, "Order Desk", "v2")[0] == hub.base_url
@@ -179,3 +179,14 @@ def test_a_refresh_is_one_request_and_parses_only_a_change(gateway, hub):
     hub.details["spec"] = shop("hats")
     assert names(generator.generate()) == ["hats"]
     assert [request.path for request in hub.server.received] == [DETAILS, DETAILS]
+
+
+@pytest.mark.parametrize("status", [404, 500, 503])
+def test_a_failed_refresh_is_one_request_too(gateway, hub, status):
+    generator = FunctionGenerator(desk(gateway))
+    generator.generate()
+    hub.server.received.clear()
+    hub.server.routes[DETAILS] = refusal(status, "Gone")
+    with pytest.raises(SourceError, match=f"{status}.*Gone"):
+        generator.generate()
+    assert len(hub.server.received) == 1

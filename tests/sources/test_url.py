@@ -122,6 +122,20 @@ def test_a_first_fetch_outlasts_a_hiccup_and_a_refresh_asks_only_once(server):
     assert len(server.received) == 4
 
 
+def test_half_a_body_is_not_kept_for_its_etag(server):
+    whole, etag = json.dumps(shop("caps")), {"ETag": '"2"'}
+
+    def healed(request):
+        return (304, b"") if request.headers["If-None-Match"] == '"2"' else (200, whole, etag)
+
+    server.default = in_turn(shop("hats"), (200, whole[:60], etag), healed)
+    generator = FunctionGenerator(server.url)
+    generator.generate()
+    with pytest.raises(SourceError):
+        generator.generate()
+    assert names(generator.generate()) == ["caps"]
+
+
 def test_a_dripping_body_ends_at_the_deadline(server, monkeypatch):
     monkeypatch.setattr(retries, "TIMEOUT", 0.3)
     server.default = lambda _: (200, (time.sleep(0.02) or b" " for _ in range(10_000)))

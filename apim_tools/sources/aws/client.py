@@ -1,8 +1,10 @@
 """Calls to API Gateway's management API, with botocore's errors turned into ours."""
 
+import json
 import threading
 from collections.abc import Callable
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, NoReturn, Self, TypeVar
 
 import httpx
 
@@ -11,7 +13,7 @@ from apim_tools.errors import SourceError
 from apim_tools.net import deadline
 from apim_tools.sources import retries
 from apim_tools.sources.aws.session import botocore_session
-from apim_tools.sources.faults import StatusError, Unreachable, status_error, too_large, too_slow
+from apim_tools.sources.faults import StatusError, Unreachable, refuse_pickle, status_error, too_large, too_slow
 from apim_tools.sources.management import MAX_PAGES
 
 REST, HTTP = "apigateway", "apigatewayv2"
@@ -38,6 +40,12 @@ class Client:
         self._endpoint_url = endpoint_url
         self._lock = threading.Lock()  # botocore's clients may be shared between threads, but not its sessions.
         self._clients: dict[tuple[str, str], Any] = {}
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
+
+    def __reduce__(self) -> NoReturn:
+        refuse_pickle("AWSGateway")
 
     def items(self, region: str, kind: str, operation: str, **arguments: Any) -> list[dict[str, Any]]:
         key, token = _PAGING[kind]
@@ -76,7 +84,9 @@ class Client:
             ) from None
         except Exception as error:  # Credential providers and botocore's parsers share no base class.
             self._forget_credentials()
-            raise SourceError(f"{_label(region)} could not be asked: {error}. {_CREDENTIALS}.") from None
+            raise SourceError(
+                f"{_label(region)} could not be asked: {error}. {_CREDENTIALS}, and endpoint_url=."
+            ) from None
 
     def _refusal(self, region: str, reply: Any) -> StatusError:
         metadata, error = reply.get("ResponseMetadata", {}), reply.get("Error", {})
@@ -102,14 +112,23 @@ class Client:
         config = Config(retries={"total_max_attempts": 1}, connect_timeout=10, read_timeout=retries.TIMEOUT)
         with self._lock:
             if (region, kind) not in self._clients:
-                self._clients[region, kind] = self.session.create_client(
-                    kind, region_name=region, endpoint_url=self._endpoint_url, config=config
-                )
+                client = self.session.create_client(kind, region, endpoint_url=self._endpoint_url, config=config)
+                client.meta.events.register("after-call", partial(_require_json, region))
+                self._clients[region, kind] = client
             return self._clients[region, kind]
 
 
 def _label(region: str) -> str:
     return f"AWS API Gateway in {region}"
+
+
+def _require_json(region: str, http_response: Any, model: Any, **_: Any) -> None:
+    """botocore would take any other reply for an empty list."""
+    if http_response.status_code == 200 and not model.has_streaming_output:
+        try:
+            json.loads(http_response.content or b"{}")
+        except ValueError:
+            raise SourceError(f"{_label(region)} gave a web page or a broken list. Check endpoint_url=.") from None
 
 
 def _read(body: Any, region: str) -> bytes:

@@ -53,7 +53,7 @@ class _Version:
 
     @property
     def route(self) -> str:
-        return f"{self.project.route}/apis/{quote(self.id, safe='')}"
+        return f"{self.project.route}/apis/{quote(self.id, safe=';=')}"
 
 
 class AzureAPIM(Gateway):
@@ -81,7 +81,7 @@ class AzureAPIM(Gateway):
     def list_services(self, project: _Project) -> Mapping[str, list[_Version]]:
         families: dict[str, list[Resource[Api]]] = {}
         for api in self._list(Page[Resource[Api]], f"{project.route}/apis", {"expandApiVersionSet": "true"}):
-            if api.properties.is_current and ";rev=" not in api.name and api.properties.type.lower() == "http":
+            if _is_current(api) and api.properties.type.lower() == "http":
                 families.setdefault(_last(api.properties.api_version_set_id) or f"/{api.name}", []).append(api)
         services = Choices((_family_name(apis), key.lstrip("/"), apis) for key, apis in families.items())
         return _with_api_ids(
@@ -177,6 +177,10 @@ def _verdict(response: httpx.Response) -> tuple[int, str]:
 
 def _last(resource_id: str) -> str:
     return resource_id.rstrip("/").rpartition("/")[2].lower()
+
+
+def _is_current(api: Resource[Api]) -> bool:
+    return ";rev=" not in api.name if api.properties.is_current is None else api.properties.is_current
 
 
 def _family_name(apis: list[Resource[Api]]) -> str:

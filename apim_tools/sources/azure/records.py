@@ -52,7 +52,7 @@ class Api(_Camel):
     display_name: str = ""
     path: str = ""
     type: str = "http"
-    is_current: bool = True
+    is_current: bool | None = None
     api_version: str = ""
     api_version_set_id: str = ""
     api_version_set: VersionSet = Field(default_factory=VersionSet)
