@@ -17,7 +17,7 @@ _MAX_ROWS = 300  # A notebook's file holds every row that it shows.
 
 def catalog_html(catalog: "Catalog") -> str:
     rows = overview.rows(catalog)
-    shown = [[code(name), *rest] for name, *rest in map(overview.Row.cells, rows[:_MAX_ROWS])]
+    shown = [[code(name), *rest, _unbroken(size)] for name, *rest, size in map(overview.Row.cells, rows[:_MAX_ROWS])]
     cut = f" (the first {_MAX_ROWS} are shown)" if len(rows) > _MAX_ROWS else ""
     parts = [element("b", overview.total(rows)), cut, table(overview.HEADINGS, shown)]
     if warnings := catalog.warnings:
@@ -66,6 +66,10 @@ def _kind(schema: Any) -> str:
         case {"anyOf": list(branches)}:
             return " | ".join(dict.fromkeys(map(_kind, branches)))
     return "any"
+
+
+def _unbroken(text: str) -> Html:
+    return element("span", text, style="white-space:nowrap")
 
 
 def _json(value: Any) -> Html:

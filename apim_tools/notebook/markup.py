@@ -16,8 +16,12 @@ def element(name: str, *children: str, style: str = "") -> Html:
 
 
 def panel(*children: str) -> str:
-    """The outermost element. Its classes keep MathJax from typesetting what lies between `$filter` and `$top`."""
-    return f'<div class="mathjax_ignore tex2jax_ignore">{element("div", *children, style="line-height:1.5")}</div>'
+    return without_maths("div", *children, style="line-height:1.5")
+
+
+def without_maths(name: str, *children: str, style: str = "") -> str:
+    """MathJax would otherwise typeset what lies between `$filter` and `$top`."""
+    return f'<{name} class="mathjax_ignore tex2jax_ignore">{element(name, *children, style=style)}</{name}>'
 
 
 def code(text: str) -> Html:

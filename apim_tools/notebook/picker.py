@@ -62,13 +62,13 @@ class Picker(widgets.HBox):  # type: ignore[misc]
         self._content_type = self._field(widgets.Dropdown, "Content type", self._load, options=kinds)
         self._filter = self._field(widgets.Dropdown, "Filter type", self._preview, options=[_ALL, _TAGS, _PATHS])
         self._ticks = {kind: Ticks(partial(self._update, self._preview)) for kind in (_TAGS, _PATHS)}
-        lists = widgets.VBox([ticks.widget for ticks in self._ticks.values()], layout={"margin": "0 0 0 88px"})
+        lists = widgets.VBox([ticks.widget for ticks in self._ticks.values()], layout={"margin": "0 0 0 100px"})
         cascade = [self._project, self._service, self._version, self._base_url, self._own_url]
-        layout = {"width": "400px", "margin": "0 20px 8px 0"}
+        layout = {"width": "480px", "margin": "0 20px 8px 0"}
         return widgets.VBox([*cascade, self._content_type, self._filter, lists], layout=layout)
 
     def _field(self, kind: Any, label: str, next_step: Callable[[], None], **settings: Any) -> Any:
-        field = kind(description=label, layout={"width": "auto"}, **settings)
+        field = kind(description=label, layout={"width": "auto"}, style={"description_width": "92px"}, **settings)
         field.observe(lambda _: self._update(next_step), "value")
         return field
 

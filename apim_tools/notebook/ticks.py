@@ -5,11 +5,11 @@ from typing import Any
 
 import ipywidgets as widgets  # type: ignore[import-untyped]
 
+from apim_tools.notebook.markup import without_maths
 from apim_tools.terminal import one_line
 
 _MAX_BOXES = 100  # Each is a widget, and a browser draws thousands slowly.
 _FEW = 12
-_MATH_LOOKALIKES = str.maketrans("$\\", "\N{FULLWIDTH DOLLAR SIGN}\N{FULLWIDTH REVERSE SOLIDUS}")
 
 
 class Ticks:
@@ -46,8 +46,8 @@ class Ticks:
             self._ticked[choice] = change.new
             self._on_change()
 
-        layout = {"width": "auto", "flex": "none", "height": "22px"}
-        box = widgets.Checkbox(self._ticked[choice], description=_label(choice), indent=False, layout=layout)
+        layout = {"width": "max-content", "flex": "none", "height": "22px"}
+        box = widgets.Checkbox(self._ticked[choice], indent=False, layout=layout, **_label(choice))
         box.observe(changed, "value")
         return box
 
@@ -56,7 +56,9 @@ def show(widget: Any, shown: bool) -> None:
     widget.layout.display = None if shown else "none"
 
 
-def _label(choice: str) -> str:
-    """Jupyter typesets the maths that it finds in a label, with no way to turn that off."""
+def _label(choice: str) -> dict[str, Any]:
+    """Jupyter typesets the maths that it finds in a plain label; only HTML can tell it not to."""
     text = one_line(choice)
-    return text.translate(_MATH_LOOKALIKES) if "\\" in text or text.count("$") > 1 else text
+    if "\\" in text or text.count("$") > 1:
+        return {"description": without_maths("span", text), "description_allow_html": True}
+    return {"description": text}
