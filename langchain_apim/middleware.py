@@ -11,7 +11,7 @@ from langgraph.types import Command
 from apim_tools.errors import SettingsError
 from apim_tools.toolset.binding import Binding
 from apim_tools.toolset.shelf import Shelf
-from apim_tools.toolset.toolset import Toolset
+from apim_tools.toolset.toolset import Toolset, one_turn
 from apim_tools.toolset.view import View, warn_if_too_many
 from langchain_apim.searchable import is_searched
 from langchain_apim.tool import APIMTool
@@ -33,12 +33,14 @@ class LiveTools(AgentMiddleware[Any, Any]):
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
-        return handler(self._offered(request, self._toolset.current()))
+        with one_turn():
+            return handler(self._offered(request, self._toolset.current()))
 
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
     ) -> ModelResponse[Any]:
-        return await handler(self._offered(request, await self._toolset.acurrent()))
+        with one_turn():
+            return await handler(self._offered(request, await self._toolset.acurrent()))
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Outcome]) -> _Outcome:
         if self._is_unmet(request):
@@ -73,8 +75,7 @@ class LiveTools(AgentMiddleware[Any, Any]):
 
     def _updated(self, tool: BaseTool | dict[str, Any], view: View) -> BaseTool | dict[str, Any] | None:
         """A tool that the agent already has, as it should be now; None for one that was withdrawn."""
-        known = self._toolset.known.get(tool.name) if isinstance(tool, APIMTool) else None
-        if known is None or not isinstance(tool, APIMTool):
+        if not isinstance(tool, APIMTool) or (known := self._toolset.known.get(tool.name)) is None:
             return tool
         if tool._binding is not known and not _replaces(known, tool):
             return tool

@@ -1,20 +1,26 @@
 """A function as a StructuredTool."""
 
+from dataclasses import dataclass
 from typing import Any
 
-from apim_tools.routing.reply import Reply
 from langchain_core.messages import ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import StructuredTool, ToolException
-from pydantic import PrivateAttr
+from pydantic import BaseModel, PrivateAttr
 
+from apim_tools.net.coroutines import run_now
+from apim_tools.routing.reply import Reply
 from apim_tools.toolset.approval import Attempt, Result
 from apim_tools.toolset.binding import Binding
-from apim_tools.toolset.manner import ASYNC, BLOCKING, Manner, finish
+from apim_tools.toolset.manner import ASYNC, BLOCKING, Manner
 from langchain_apim import graph
 from langchain_apim.artifact import storable
 
 _HOW_TO_PAUSE = "call the tool in a LangGraph graph that has a checkpointer"
+
+
+class _AnyArguments(BaseModel, extra="allow"):
+    """The function checks them."""
 
 
 class APIMTool(StructuredTool):
@@ -25,6 +31,12 @@ class APIMTool(StructuredTool):
     @property
     def sl_tool_metadata(self) -> dict[str, Any]:
         return self._binding.function.sl_tool_metadata
+
+    def get_input_schema(self, config: RunnableConfig | None = None) -> type[BaseModel]:
+        return _AnyArguments  # A ToolNode asks each tool, and LangChain would take a millisecond to say no more.
+
+    def get_input_jsonschema(self, config: RunnableConfig | None = None) -> dict[str, Any]:
+        return self._binding.function.json_schema
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
         return super().invoke(self._enveloped(input), config, **kwargs)
@@ -48,12 +60,16 @@ class APIMTool(StructuredTool):
         return (tool_input, tool_call_id), {}
 
     def _run(self, arguments: Any, call_id: str | None) -> Any:  # type: ignore[override]
+        if self.func and not _is_ours(self.func):
+            return self.func(**arguments)
         binding = self._binding
         if binding.toolset.needs_approval:
-            return self._output(finish(self._attempt(arguments, call_id, BLOCKING).result()), call_id)
+            return self._output(run_now(self._attempt(arguments, call_id, BLOCKING).result()), call_id)
         return self._output(binding.call(arguments, graph.context()), call_id)
 
     async def _arun(self, arguments: Any, call_id: str | None) -> Any:  # type: ignore[override]
+        if self.coroutine and not _is_ours(self.coroutine):
+            return await self.coroutine(**arguments)
         binding = self._binding
         if binding.toolset.needs_approval:
             return self._output(await self._attempt(arguments, call_id, ASYNC).result(), call_id)
@@ -78,26 +94,26 @@ class APIMTool(StructuredTool):
         return ToolMessage(reply.text, artifact=artifact, tool_call_id=call_id, name=self.name, status="error"), None
 
 
+@dataclass(slots=True)
 class _Plain:
-    """`func` and `coroutine`, for libraries that unwrap a StructuredTool."""
+    """`func` and `coroutine`, for code that takes them out of a StructuredTool, or wraps them in place."""
 
-    __slots__ = ("binding",)
-
-    def __init__(self, binding: Binding) -> None:
-        self.binding = binding
-
-    def __repr__(self) -> str:
-        return repr(self.binding)
+    binding: Binding
+    artifacts: bool
 
     def call(self, /, **arguments: Any) -> Any:
-        return build_tool(self.binding).invoke(arguments)
+        return build_tool(self.binding, self.artifacts)._run(arguments, None)
 
     async def acall(self, /, **arguments: Any) -> Any:
-        return await build_tool(self.binding).ainvoke(arguments)
+        return await build_tool(self.binding, self.artifacts)._arun(arguments, None)
 
 
-def build_tool(binding: Binding, artifacts: bool = False) -> APIMTool:
-    function, plain = binding.function, _Plain(binding)
+def _is_ours(func: object) -> bool:
+    return isinstance(getattr(func, "__self__", None), _Plain)
+
+
+def build_tool(binding: Binding, artifacts: bool) -> APIMTool:
+    function, plain = binding.function, _Plain(binding, artifacts)
     tool = APIMTool(
         name=function.name,
         description=function.description,

@@ -40,7 +40,7 @@ class APIMToolMetadata(ToolMetadata):
     def sl_tool_metadata(self) -> dict[str, Any]:
         return self._function.sl_tool_metadata
 
-    @cached_property
+    @cached_property  # type: ignore[misc]
     def fn_schema(self) -> type[BaseModel] | None:  # type: ignore[override]
         return _model(self._function)
 

@@ -1,7 +1,6 @@
 """Pausing for approval through a workflow's InputRequiredEvent and HumanResponseEvent."""
 
 import copy
-import itertools
 import json
 from collections import Counter
 from collections.abc import AsyncIterator
@@ -9,24 +8,24 @@ from contextlib import asynccontextmanager
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from llama_index.core.agent.workflow import ToolCall
 from workflows import Context
 from workflows.context.state_store import DictState
 from workflows.errors import WorkflowRuntimeError
-from workflows.events import HumanResponseEvent, InputRequiredEvent
-from workflows.runtime.types.results import StepWorkerStateContextVar
+from workflows.events import Event, HumanResponseEvent, InputRequiredEvent
+from workflows.runtime.types.results import AddWaiter, StepWorkerStateContextVar, WaitingForEvent
 
 from apim_tools.toolset.approval import Record
 from apim_tools.toolset.question import Decision, Question, digest
+from llamaindex_apim.answer import FirstAnswer, decision, is_addressed
 
-_YES = frozenset({"y", "yes", "approve", "approved", "true"})
-_NO = frozenset({"", "n", "no", "reject", "rejected", "false", "none"})
-_TAKEN = "taken_by"
+_PREFIX = "apim_approval_"
 
-_clock = itertools.count()
 _seen: WeakKeyDictionary[Context[Any], Counter[str]] = WeakKeyDictionary()
+_answered: WeakKeyDictionary[Any, set[str]] = WeakKeyDictionary()
 
 
-async def workflow_run(identity: Any) -> "WorkflowRun | None":
+async def workflow_run(name: str, arguments: Any) -> "WorkflowRun | None":
     """This call's place in the running workflow; None where there is none, or its state can hold no record."""
     try:
         ctx = Context.get_step_context()
@@ -34,78 +33,68 @@ async def workflow_run(identity: Any) -> "WorkflowRun | None":
         return None
     if not isinstance(await ctx.store.get_state(), DictState):
         return None
-    # The work item tells parallel calls apart, and is the same when the step runs again.
-    key = digest([StepWorkerStateContextVar.get().state.work_item_id, identity])
-    seen = _seen.setdefault(ctx, Counter())
-    seen[key] += 1  # A step of the user's own may make the same call twice.
-    return WorkflowRun(ctx, f"{key}-{seen[key]}")
+    return WorkflowRun(ctx, name, arguments)
 
 
 class WorkflowRun:
-    def __init__(self, ctx: Context[Any], call_id: str) -> None:
-        self._ctx = ctx
-        self._call_id = call_id
-        self._path = f"apim_approval_{call_id}"
+    """A context that was just restored has forgotten what each call waits for, and hands any answer to them all.
+
+    So each answer is checked again here, and a call that was woken twice gives one result.
+    """
+
+    def __init__(self, ctx: Context[Any], name: str, arguments: Any) -> None:
+        self._ctx, self._step = ctx, StepWorkerStateContextVar.get()
+        # The work item tells parallel calls apart, and is the same when the step runs again.
+        key = digest([self._step.state.work_item_id, name, arguments])
+        seen = _seen.setdefault(ctx, Counter())
+        seen[key] += 1  # A step of the user's own may make the same call twice.
+        self._call_id = f"{key}-{seen[key]}"
+        self._path = _PREFIX + self._call_id
+        self._is_the_whole_step = isinstance(self._step.event, ToolCall) and self._step.event.tool_name == name
+        self._answered = _answered.setdefault(ctx.store, set()) if self._is_the_whole_step else set()
 
     @asynccontextmanager
     async def record(self) -> AsyncIterator[Record]:
-        yield json.loads(await self._ctx.store.get(self._path, default="{}"))
+        saved = await self._ctx.store.get(self._path, default="{}")
+        await self._end_if_answered()
+        yield json.loads(saved)
 
     async def save(self, record: Record) -> None:
+        if "result" in record and self._is_the_whole_step:  # The step ends now, so its data would only fill the store.
+            record = {**record, "result": record["result"]._replace(data=None)}
         await self._ctx.store.set(self._path, json.dumps(record, default=lambda _: None))
 
     async def ask(self, question: Question) -> Decision:
-        event = InputRequiredEvent(
-            prefix=f"{question['text']} (yes/no) ",
-            call_id=self._call_id,
-            tool_name=question["name"],
-            tool_kwargs=copy.deepcopy(question["arguments"]),
-        )
-        # A context that was just restored has forgotten its requirements, and hands any answer to every call.
-        for wait in itertools.count():
-            answer = await self._ctx.wait_for_event(
-                HumanResponseEvent,
-                waiter_event=None if wait else event,
-                waiter_id=f"{self._path}_{wait}",
-                requirements={"to_dict": _FirstAnswer(self._call_id)},
-                timeout=None,
-            )
-            if answer.get("call_id") == self._call_id or self._call_id in answer.get(_TAKEN, ()):
-                break
-            if answer.get("call_id") is None:
-                return _decision(answer) if self._waits_alone() else Decision(False, "(The answer named no call_id.)")
-        return _decision(answer)
+        answer = await self._answer(question)
+        await self._end_if_answered()
+        self._answered.add(self._call_id)
+        if is_addressed(answer, self._call_id) or self._waits_alone():
+            return decision(answer)
+        return Decision(False, "(The answer named no call_id, and several calls were waiting.)")
+
+    async def _answer(self, question: Question) -> HumanResponseEvent:
+        wanted = {"to_dict": FirstAnswer(self._call_id)}
+        answer = await self._ctx.wait_for_event(HumanResponseEvent, self._event(question), self._path, wanted, None)
+        if answer.get("call_id", self._call_id) != self._call_id:  # Another call's: wait on, and don't ask again.
+            raise WaitingForEvent(AddWaiter(waiter_id=self._path, event_type=HumanResponseEvent, requirements=wanted))
+        return answer
+
+    def _event(self, question: Question) -> InputRequiredEvent:
+        fields: dict[str, Any] = {
+            "prefix": f"{question['text']} (yes/no) ",
+            "call_id": self._call_id,
+            "tool_name": question["name"],
+            "tool_kwargs": copy.deepcopy(question["arguments"]),
+        }
+        return InputRequiredEvent(**fields)
+
+    async def _end_if_answered(self) -> None:
+        if self._call_id in self._answered:
+            await self._ctx.wait_for_event(Never, waiter_id="apim_woken_twice", timeout=None)
 
     def _waits_alone(self) -> bool:
-        waiters = StepWorkerStateContextVar.get().state.collected_waiters
-        return all(waiter.waiter_id.startswith(self._path) for waiter in waiters)
+        return sum(waiter.waiter_id.startswith(_PREFIX) for waiter in self._step.state.collected_waiters) == 1
 
 
-class _FirstAnswer:
-    """A requirement that one event meets: the first that names this call, or that names none.
-
-    A workflow hands an event to every waiter that it fits, oldest first, so one bare "yes" would approve all the
-    parallel calls, and a repeated one would run a call twice. Marking the event as taken keeps it from
-    the other waiters. The verdict on an event never changes, since `Context.to_dict` replays them all.
-    """
-
-    def __init__(self, call_id: str) -> None:
-        self._call_id = call_id
-        self._asked = next(_clock)
-        self._answer: dict[str, Any] | None = None
-
-    def __eq__(self, to_dict: object) -> bool:
-        if not callable(to_dict):
-            return False
-        fields = to_dict()
-        taken = fields.get(_TAKEN, {})
-        # An event that was taken before this question was asked is being sent a second time.
-        is_free = all(when < self._asked for when in taken.values())
-        if self._answer is None and is_free and fields.get("call_id") in (None, self._call_id):
-            self._answer, fields[_TAKEN] = fields, {**taken, self._call_id: next(_clock)}
-        return self._answer is fields
-
-
-def _decision(answer: HumanResponseEvent) -> Decision:
-    response = str(answer.get("response")).strip()
-    return Decision(response.lower() in _YES, "" if response.lower() in _NO else response)
+class Never(Event):
+    """Waiting for it is the one way for a step to end without a result."""

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
-from apim_tools.routing.reply import Reply
 from llama_index.core.tools import FunctionTool, ToolMetadata, ToolOutput
 from llama_index.core.tools.types import DefaultToolFnSchema
 
+from apim_tools.net.coroutines import run_now
+from apim_tools.routing.reply import Reply
 from apim_tools.toolset.approval import Attempt, Result
 from apim_tools.toolset.binding import Binding
-from apim_tools.toolset.manner import ASYNC, BLOCKING, finish
+from apim_tools.toolset.manner import ASYNC, BLOCKING
 from llamaindex_apim.metadata import APIMToolMetadata
 from llamaindex_apim.pause import workflow_run
 
@@ -59,13 +60,13 @@ class APIMTool(FunctionTool):
         binding, arguments = self._binding, self._arguments(args, kwargs)
         if binding.toolset.needs_approval:
             attempt = Attempt(binding, arguments, None, BLOCKING, None, _HOW_TO_PAUSE)
-            return self._output(finish(attempt.result()), arguments)
+            return self._output(run_now(attempt.result()), arguments)
         return self._output(binding.call(arguments, None), arguments)
 
     async def acall(self, /, *args: Any, **kwargs: Any) -> ToolOutput:
         binding, arguments = self._binding, self._arguments(args, kwargs)
         if binding.toolset.needs_approval:
-            run = await workflow_run([self._metadata.name, arguments])
+            run = await workflow_run(self._metadata.get_name(), arguments)
             return self._output(await Attempt(binding, arguments, None, ASYNC, run, _HOW_TO_PAUSE).result(), arguments)
         return self._output(await binding.acall(arguments, None), arguments)
 

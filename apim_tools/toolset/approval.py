@@ -48,13 +48,8 @@ class Run(Protocol):
         """Raises the framework's own signal to pause, until there is an answer."""
 
 
-class _Refused(Exception):
-    def __init__(self, error: str, text: str) -> None:
-        self.error, self.text = error, text
-
-
-def _denied(why: str) -> _Refused:
-    return _Refused("denied", f"Not sent: denied. {why}")
+class _Denied(Exception):
+    pass
 
 
 _CUT_SHORT = Result(False, "This call was already started, and its reply was lost. It may have been applied: check.")
@@ -72,8 +67,8 @@ class Attempt:
     async def result(self) -> Reply | Result:
         try:
             return await self._result()
-        except _Refused as refused:
-            return self.binding.refuse(refused.error, refused.text)
+        except _Denied as why:
+            return self.binding.refuse("denied", f"Not sent: denied. {why}")
         except ArgumentError as error:
             return self.binding.refuse("arguments", str(error))
 
@@ -109,13 +104,13 @@ class Attempt:
         except Exception as error:
             # Its message may quote the context, and so a token.
             logger.warning("approve= raised %s for %s, which was refused.", type(error).__name__, call.function.name)
-            raise _denied("The check of whether this call needs approval failed.") from None
+            raise _Denied("The check of whether this call needs approval failed.") from None
 
     async def _ask(self, record: Record, call: Call) -> Reply | Result:
         record["question"] = question(call)
         if self.run is None:
             logger.warning("%s needs approval and was refused. To pause, %s.", call.function.name, self.how_to_pause)
-            raise _denied("This call needs a person's approval, and this run cannot pause to ask for it.")
+            raise _Denied("This call needs a person's approval, and this run cannot pause to ask for it.")
         await self.run.save(record)
         return await self._answered(record)
 
@@ -125,7 +120,7 @@ class Attempt:
         decision = await self.run.ask(asked)
         if not decision.approved:
             reason = f" They said: {decision.reason}" if decision.reason else ""
-            raise _denied(f"The reviewer rejected this call. Do not repeat it unless asked to.{reason}")
+            raise _Denied(f"The reviewer rejected this call. Do not repeat it unless asked to.{reason}")
         call = await self._unchanged(asked, decision.edited)
         if call is None:
             return self.binding.removed()
@@ -140,7 +135,7 @@ class Attempt:
             return None
         now = question(call)
         if now["request"] != asked["request"] or (edited is not None and now["signature"] != asked["signature"]):
-            raise _denied("The operation changed while it awaited approval. Call it again to ask anew.")
+            raise _Denied("The operation changed while it awaited approval. Call it again to ask anew.")
         return call if edited is None else Call(call.function, call.function._check(edited), call.context)
 
     async def _send_once(self, record: Record, call: Call, note: str = "") -> Reply | Result:

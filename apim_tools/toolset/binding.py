@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 from apim_tools.catalog import Catalog
 from apim_tools.function import Function
 from apim_tools.generation import live
-from apim_tools.routing.reply import Reply
+from apim_tools.routing.reply import Error, Reply
 
 if TYPE_CHECKING:
     from apim_tools.toolset.toolset import Origin, Toolset
@@ -48,5 +48,5 @@ class Binding:
     def removed(self) -> Reply:
         return self.refuse("removed", f"Not sent. {self.function.name} was removed from the tools on offer.")
 
-    def refuse(self, error: Any, text: str) -> Reply:
+    def refuse(self, error: Error, text: str) -> Reply:
         return self.toolset.router._refuse(self.function, error, text)

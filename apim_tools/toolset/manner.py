@@ -31,13 +31,3 @@ class Manner:
 
 
 BLOCKING, ASYNC = Manner(blocking=True), Manner(blocking=False)
-
-
-def finish(coroutine: Coroutine[Any, Any, T]) -> T:
-    """Run a coroutine of the blocking manner. It never suspends, so it needs no event loop."""
-    try:
-        coroutine.send(None)
-    except StopIteration as stop:
-        result: T = stop.value
-        return result
-    raise AssertionError("a blocking call was suspended")

@@ -1,9 +1,12 @@
 """The sources of one toolkit, merged into the tools that they offer now."""
 
 import logging
+import math
 import operator
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, Self
 
 from apim_tools.catalog import Catalog
@@ -18,6 +21,19 @@ from apim_tools.toolset.view import View
 logger = logging.getLogger("apim_tools.live")
 
 Origin = FunctionGenerator | Catalog
+
+_GRACE = 0.05  # What a slow source leaves for the toolsets after it.
+_turn_ends: ContextVar[float] = ContextVar("apim_tools.turn_ends", default=math.inf)
+
+
+@contextmanager
+def one_turn() -> Iterator[None]:
+    """The toolsets used in this block share one wait for their refreshes, however many they are."""
+    token = _turn_ends.set(min(_turn_ends.get(), time.monotonic() + live.PATIENCE + _GRACE))
+    try:
+        yield
+    finally:
+        _turn_ends.reset(token)
 
 
 class Toolset:
@@ -42,10 +58,10 @@ class Toolset:
         return Toolset, (self.sources, self.router, self.needs_approval)
 
     def current(self) -> View:
-        return self._view(live.current(self._lives))
+        return self._view(live.current(self._lives, _turn_ends.get()))
 
     async def acurrent(self) -> View:
-        return self._view(await live.acurrent(self._lives))
+        return self._view(await live.acurrent(self._lives, _turn_ends.get()))
 
     def _view(self, generated: list[Catalog]) -> View:
         fresh = iter(generated)

@@ -1,0 +1,141 @@
+import asyncio
+import json
+
+import pytest
+from llama_index.core.agent.workflow import ToolCallResult
+from llama_index.core.memory import ChatMemoryBuffer
+from llama_index.core.workflow import (
+    Context,
+    HumanResponseEvent,
+    InputRequiredEvent,
+    StartEvent,
+    StopEvent,
+    Workflow,
+    step,
+)
+
+from llamaindex_apim import APIMToolSpec
+from tests.toolset.agents import LlamaIndex, Script, converse
+from tests.toolset.shop import sent, shop
+
+pytestmark = [pytest.mark.timeout(60), pytest.mark.filterwarnings("ignore:Skipping serialization")]
+
+
+def adding(server, *turns):
+    script = Script(*([("addItem", {"sku": sku}) for sku in turn] for turn in turns))
+    return LlamaIndex().agent(APIMToolSpec(shop(server.url), approve="writes"), script)
+
+
+async def questions(handler, count):
+    found = {}
+    async for event in handler.stream_events():
+        if isinstance(event, InputRequiredEvent):
+            found[event.tool_kwargs["sku"]] = event
+        if len(found) == count:
+            break
+    return found
+
+
+def skus(server):
+    return sorted(body["sku"] for body in sent(server))
+
+
+async def test_the_event_says_what_is_asked_and_a_reason_reaches_the_model(server):
+    handler = adding(server, "a").run(user_msg="Go.")
+    [asked] = (await questions(handler, 1)).values()
+    assert (asked.tool_name, asked.tool_kwargs) == ("addItem", {"sku": "a"})
+    assert "POST /items" in asked.prefix and '"sku": "a"' in asked.prefix
+    handler.ctx.send_event(HumanResponseEvent(response="yes, but not today"))
+    [result] = (await handler).tool_calls
+    assert "denied" in result.tool_output.content and "not today" in result.tool_output.content
+    assert server.received == []
+
+
+async def test_answers_that_name_their_call_come_in_any_order_and_count_once(server):
+    handler = adding(server, "abc").run(user_msg="Go.")
+    asked = await questions(handler, 3)
+    for sku, response in [("c", "yes"), ("c", "yes"), ("a", "no"), ("a", "yes"), ("b", True)]:
+        handler.ctx.send_event(HumanResponseEvent(response=response, call_id=asked[sku].call_id))
+    assert len((await handler).tool_calls) == 3
+    assert skus(server) == ["b", "c"]
+
+
+async def test_one_bare_yes_approves_only_the_oldest_question(server):
+    handler = adding(server, "abc").run(user_msg="Go.")
+    asked = await questions(handler, 3)
+    for response in ("yes", "no", "no"):
+        handler.ctx.send_event(HumanResponseEvent(response=response))
+        handler.ctx.to_dict()
+        await asyncio.sleep(0.01)
+    await handler
+    assert skus(server) == [next(iter(asked))]
+
+
+async def test_one_event_object_can_answer_turn_after_turn(server):
+    handler, yes = adding(server, "a", "b").run(user_msg="Go."), HumanResponseEvent(response="yes")
+    async for event in handler.stream_events():
+        if isinstance(event, InputRequiredEvent):
+            handler.ctx.send_event(yes)
+    assert skus(server) == ["a", "b"]
+
+
+async def test_an_approval_does_not_carry_over_to_the_next_run_of_a_context(server):
+    agent = adding(server, "a", "", "a")
+    ctx = Context(agent)
+    assert (await converse(agent, lambda _: True, ctx=ctx))[0].ok
+    assert not (await converse(agent, lambda _: False, ctx=ctx))[0].ok
+    assert skus(server) == ["a"]
+
+
+async def restored(server, turn):
+    """Pause a run, store it as JSON, and take it up in a new agent."""
+    handler = adding(server, turn).run(user_msg="Go.")
+    asked = await questions(handler, len(turn))
+    stored = json.dumps(handler.ctx.to_dict())
+    await handler.cancel_run()
+    agent = adding(server)
+    ctx = Context.from_dict(agent, json.loads(stored))
+    await ctx.store.set("memory", ChatMemoryBuffer.from_defaults(token_limit=999))  # LlamaIndex does not store it.
+    return agent.run(ctx=ctx), asked
+
+
+@pytest.mark.parametrize("delay", [None, 0, 0.2])
+@pytest.mark.parametrize("named", [False, True])
+async def test_a_stored_run_is_approved_later(server, named, delay):
+    handler, asked = await restored(server, "a")
+    if delay is not None:
+        await asyncio.sleep(delay)
+    handler.ctx.send_event(HumanResponseEvent(response="yes", **{"call_id": asked["a"].call_id} if named else {}))
+    assert len((await handler).tool_calls) == 1
+    assert skus(server) == ["a"]
+
+
+@pytest.mark.parametrize("delay", [None, 0.2])
+@pytest.mark.parametrize("turn", ["ab", "abcdef"])
+async def test_a_stored_runs_parallel_calls_each_get_their_own_answer(server, turn, delay):
+    handler, asked = await restored(server, turn)
+    if delay is not None:
+        await asyncio.sleep(delay)
+    for sku, event in asked.items():
+        handler.ctx.send_event(HumanResponseEvent(response=sku in "bdf", call_id=event.call_id))
+    async with asyncio.timeout(10):
+        results = [event async for event in handler.stream_events() if isinstance(event, ToolCallResult)]
+        await handler
+    assert sorted(result.tool_kwargs["sku"] for result in results) == list(turn)
+    assert skus(server) == list(turn[1::2])
+
+
+async def test_a_step_of_the_users_own_may_make_one_call_twice(server):
+    add = LlamaIndex().tools(APIMToolSpec(shop(server.url), approve="writes"))["addItem"]
+
+    class Twice(Workflow):
+        @step
+        async def both(self, event: StartEvent) -> StopEvent:
+            return StopEvent([(await add.acall(sku="a")).is_error for _ in range(2)])
+
+    handler, asked = Twice().run(), 0
+    async for event in handler.stream_events():
+        if isinstance(event, InputRequiredEvent):
+            asked += 1
+            handler.ctx.send_event(HumanResponseEvent(response="yes"))
+    assert (await handler, asked, skus(server)) == ([False, False], 2, ["a", "a"])
