@@ -18,8 +18,8 @@ class FirstAnswer:
     """A requirement that one event meets: the first that names this call, or that names none.
 
     A workflow hands an event to every waiter that it fits, oldest first, so one bare "yes" would approve all the
-    parallel calls, and a repeated one would run a call twice. Marking the event as taken keeps it from
-    the other waiters. The verdict on an event never changes, since `Context.to_dict` replays them all.
+    parallel calls, and a repeated one would run a call twice. Marking the event as taken keeps it from the other
+    waiters. The verdict on an event never changes, since `Context.to_dict` replays them all.
     """
 
     def __init__(self, call_id: str) -> None:

@@ -1,5 +1,6 @@
 """Pausing for approval through a workflow's InputRequiredEvent and HumanResponseEvent."""
 
+import asyncio
 import copy
 import json
 from collections import Counter
@@ -22,7 +23,7 @@ from llamaindex_apim.answer import FirstAnswer, decision, is_addressed
 _PREFIX = "apim_approval_"
 
 _seen: WeakKeyDictionary[Context[Any], Counter[str]] = WeakKeyDictionary()
-_answered: WeakKeyDictionary[Any, set[str]] = WeakKeyDictionary()
+_concluded: WeakKeyDictionary[Any, set[str]] = WeakKeyDictionary()
 
 
 async def workflow_run(name: str, arguments: Any) -> "WorkflowRun | None":
@@ -51,13 +52,18 @@ class WorkflowRun:
         self._call_id = f"{key}-{seen[key]}"
         self._path = _PREFIX + self._call_id
         self._is_the_whole_step = isinstance(self._step.event, ToolCall) and self._step.event.tool_name == name
-        self._answered = _answered.setdefault(ctx.store, set()) if self._is_the_whole_step else set()
+        self._concluded = _concluded.setdefault(ctx.store, set()) if self._is_the_whole_step else set()
 
     @asynccontextmanager
     async def record(self) -> AsyncIterator[Record]:
-        saved = await self._ctx.store.get(self._path, default="{}")
-        await self._end_if_answered()
-        yield json.loads(saved)
+        record: Record = json.loads(await self._ctx.store.get(self._path, default="{}"))
+        if "result" in record:
+            await self._conclude()
+        try:
+            yield record
+        except asyncio.CancelledError:
+            self._concluded.discard(self._call_id)  # It gave no result, and may be resumed.
+            raise
 
     async def save(self, record: Record) -> None:
         if "result" in record and self._is_the_whole_step:  # The step ends now, so its data would only fill the store.
@@ -66,8 +72,7 @@ class WorkflowRun:
 
     async def ask(self, question: Question) -> Decision:
         answer = await self._answer(question)
-        await self._end_if_answered()
-        self._answered.add(self._call_id)
+        await self._conclude()
         if is_addressed(answer, self._call_id) or self._waits_alone():
             return decision(answer)
         return Decision(False, "(The answer named no call_id, and several calls were waiting.)")
@@ -88,9 +93,11 @@ class WorkflowRun:
         }
         return InputRequiredEvent(**fields)
 
-    async def _end_if_answered(self) -> None:
-        if self._call_id in self._answered:
+    async def _conclude(self) -> None:
+        """Claim the giving of this call's result. Where it is claimed already, this execution ends here."""
+        if self._call_id in self._concluded:
             await self._ctx.wait_for_event(Never, waiter_id="apim_woken_twice", timeout=None)
+        self._concluded.add(self._call_id)
 
     def _waits_alone(self) -> bool:
         return sum(waiter.waiter_id.startswith(_PREFIX) for waiter in self._step.state.collected_waiters) == 1

@@ -1,5 +1,7 @@
 import asyncio
 import json
+import threading
+from contextlib import suppress
 
 import pytest
 from llama_index.core.agent.workflow import ToolCallResult
@@ -13,6 +15,7 @@ from llama_index.core.workflow import (
     Workflow,
     step,
 )
+from workflows.errors import WorkflowCancelledByUser
 
 from llamaindex_apim import APIMToolSpec
 from tests.toolset.agents import LlamaIndex, Script, converse
@@ -84,6 +87,25 @@ async def test_an_approval_does_not_carry_over_to_the_next_run_of_a_context(serv
     ctx = Context(agent)
     assert (await converse(agent, lambda _: True, ctx=ctx))[0].ok
     assert not (await converse(agent, lambda _: False, ctx=ctx))[0].ok
+    assert skus(server) == ["a"]
+
+
+async def test_a_run_that_was_cancelled_while_sending_does_not_send_again(server):
+    arrived, released = threading.Event(), threading.Event()
+    server.default = lambda _: arrived.set() or (released.wait(60) and {})
+    agent = adding(server, "a")
+    handler = agent.run(user_msg="Go.")
+    await questions(handler, 1)
+    handler.ctx.send_event(HumanResponseEvent(response="yes"))
+    await asyncio.to_thread(arrived.wait, 60)
+    await handler.cancel_run()
+    with suppress(WorkflowCancelledByUser):
+        await handler
+    released.set()
+    stored = Context.from_dict(agent, handler.ctx.to_dict())
+    await stored.store.set("memory", ChatMemoryBuffer.from_defaults(token_limit=999))
+    [result] = (await agent.run(ctx=stored)).tool_calls
+    assert "may have been applied" in result.tool_output.content
     assert skus(server) == ["a"]
 
 

@@ -37,27 +37,33 @@ def awkward(url):
     return FunctionGenerator(describe({"/send": {"post": post}}, url))
 
 
-def numbered(generator):
+def value(name):
+    """Also for a name that had to be changed, such as `self`."""
+    return "tool_call" if name == "type" else "value of " + name.strip("_").rpartition("_")[2]
+
+
+def every_argument(generator):
     """A different value for each argument, under the names that a model sees."""
     names = generator.generate()["send"].json_schema["properties"]
-    return {name: "tool_call" if name == "type" else f"value of {name.strip('_')}" for name in names}
+    return {name: value(name) for name in names}
 
 
 def assert_all_arrived(server):
-    expected = {name: f"value of {name.strip('_')}" for name in AWKWARD} | {"type": "tool_call"}
-    assert sent(server) == [expected]
+    assert sent(server) == [{name: value(name) for name in AWKWARD}]
     assert server.received[0].query == [("$filter", "value of filter")]
 
 
 def test_every_argument_of_an_agents_call_arrives_whatever_its_name(agent, server):
     generator = awkward(server.url)
-    assert agent.run(agent.kit(generator), Script([("send", numbered(generator))])) == [Outcome(True, '{"ok":true}')]
+    assert agent.run(agent.kit(generator), Script([("send", every_argument(generator))])) == [
+        Outcome(True, '{"ok":true}')
+    ]
     assert_all_arrived(server)
 
 
 def test_every_argument_of_a_direct_call_arrives_whatever_its_name(framework, server):
     generator = awkward(server.url)
-    assert framework.call(framework.tools(framework.kit(generator))["send"], numbered(generator)).ok
+    assert framework.call(framework.tools(framework.kit(generator))["send"], every_argument(generator)).ok
     assert_all_arrived(server)
 
 
