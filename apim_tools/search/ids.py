@@ -7,6 +7,7 @@ from apim_tools.search.english import IDS, KEYS, KINDS, ME, USER, Action
 from apim_tools.search.profile import Argument, Profile
 from apim_tools.search.words import terms
 
+# How surely a function needs an id that it doesn't require.
 OPTIONAL = 0.3
 
 # How good a way to a thing's id a function is, by how it comes to have it.
@@ -57,7 +58,7 @@ def _things_in_argument(argument: Argument, profile: Profile, things: set[str]) 
     *qualifiers, head = argument.name
     if head not in IDS:
         refers = profile.action is not Action.READ or not IDS.isdisjoint(argument.prose)
-        return [head] if refers and head in things - KEYS else []
+        return [head] if refers and head in things and head not in KEYS else []
     if things.intersection(qualifiers[-1:]):
         return qualifiers[-1:]
     described = [term for term in argument.prose[:12] if term in things and term not in KEYS][:3]

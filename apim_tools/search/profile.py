@@ -87,7 +87,8 @@ def _arguments(schema: dict[str, Any]) -> Iterator[Argument]:
         if name in _GROUPS and "properties" in member:
             yield from _arguments(member)
             continue
-        choices = member.get("enum") or member.get("items", {}).get("enum", [])
+        items = member.get("items")
+        choices = (items if isinstance(items, dict) else member).get("enum", [])
         required = name in schema.get("required", ())
         yield Argument(
             terms(name),

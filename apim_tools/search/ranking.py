@@ -33,11 +33,15 @@ SHARPNESS = 6.0
 SUPPLIER_SHARPNESS = 4.0
 CONTEXT = 0.4
 
+# How many times likelier a supplier is for being a search where the task has a name, or for having its own ids at hand.
 SEARCH_FOR_A_NAME = 6.0
 FROM_A_KNOWN_THING = 3.0
+
+# How surely an optional id is needed once its thing is mentioned, and the part of its share that ignores the words.
 ID_OF_A_MENTIONED_THING = 0.7
 BLIND = 0.3
 
+# Bounds on the work for one query.
 HOPS = 3
 RIVALS = 30
 NEGLIGIBLE = 0.01
@@ -84,14 +88,12 @@ class Ranking:
         """A thing that the task speaks of has to be found, often by way of another: an author's books."""
         shares = {term: THING_SHARE * weight for term, weight in self._task.weights.items()}
         shares |= dict.fromkeys(PEOPLE if self._task.asks_who else (), WHO_SHARE)
-        return [
-            _spread(
-                share,
-                {n: self._fit(n) + math.log(way * self._at_hand(n)) for n, way in self._links.suppliers[need].items()},
-            )
-            for thing, share in shares.items()
-            for need in self._links.of_thing.get(thing, ())
-        ]
+        of_thing = self._links.of_thing
+        return [self._for_thing(need, share) for thing, share in shares.items() for need in of_thing.get(thing, ())]
+
+    def _for_thing(self, need: Need, share: float) -> Scores:
+        ways = self._links.suppliers[need]
+        return _spread(share, {n: self._fit(n) + math.log(way * self._at_hand(n)) for n, way in ways.items()})
 
     def _for_names(self) -> Scores:
         searches = self._links.searches if self._task.names_things else []
@@ -106,12 +108,12 @@ class Ranking:
         return _sum(*(self._for_id(need, share) for need, share in shares.items() if share > NEGLIGIBLE))
 
     def _for_id(self, need: Need, share: float) -> Scores:
-        ways = {n: math.log(way * self._for_a_name(n)) for n, way in self._links.suppliers[need].items()}
+        ways = {n: math.log(way * self._suits_a_name(n)) for n, way in self._links.suppliers[need].items()}
         # The task's words may all be about other things, so part of the share goes by the API's shape alone.
         by_words = _spread(share * (1 - BLIND), {number: way + self._fit(number) for number, way in ways.items()})
         return _sum(by_words, _spread(share * BLIND, ways))
 
-    def _for_a_name(self, number: int) -> float:
+    def _suits_a_name(self, number: int) -> float:
         return SEARCH_FOR_A_NAME if self._task.names_things and self._profiles[number].searches else 1
 
     def _at_hand(self, number: int) -> float:

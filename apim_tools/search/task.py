@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise
 
 from apim_tools.search.english import ACTIONS, DETERMINERS, ME, PARTICLES, QUESTION_WORDS, Action
 from apim_tools.search.words import split, stem, terms
@@ -23,6 +23,7 @@ _COURTESY = re.compile(
 _REQUEST = re.compile(r"\b(?:(?:give|tell|show|get|find) me|i (?:want|need))\b", re.I)
 _RIDDANCE = re.compile(r"\bget rid of\b", re.I)
 _FIRST_PERSON = re.compile(r"\bI\b")
+_TOKEN = re.compile(r"\w+|[.?!;,]")
 _WHO = re.compile(r"\bwho(?:m|se)?\b", re.I)
 
 
@@ -45,12 +46,25 @@ def read_task(query: str, vocabulary: Container[str]) -> Task:
     query = _RIDDANCE.sub("remove", query[:MAX_CHARACTERS])
     unquoted = _QUOTED.sub("_", query)
     names = _QUOTED.findall(query) + _CAPITALISED.findall(unquoted)
-    clauses = _BREAK.split(_COURTESY.sub("", _CAPITALISED.sub("_", unquoted)))
+    plain = _CAPITALISED.sub(lambda name: name[0] if _is_known(name[0], vocabulary) else "_", unquoted)
+    clauses = _BREAK.split(_COURTESY.sub("", plain))
     steps = [step for clause in clauses if (step := _step(clause, vocabulary)).terms][:MAX_STEPS]
-    # A name's words are seldom the API's own, but a query in title case is nothing but names.
     weights = {term: NAME_WEIGHT for term in terms(" ".join(names)) if term in vocabulary}
     weights |= {term: ME_WEIGHT if term == ME else 1.0 for step in steps for term in step.terms}
-    return Task(weights, steps or [Step(list(weights), None)], bool(names), bool(_WHO.search(query)))
+    names_things = bool(names) or _has_strange_name(query, vocabulary)
+    return Task(weights, steps or [Step(list(weights), None)], names_things, bool(_WHO.search(query)))
+
+
+def _is_known(name: str, vocabulary: Container[str]) -> bool:
+    """Capitals may mark the API's own words, as in "list Pull Requests"."""
+    return all(term in vocabulary for term in terms(name))
+
+
+def _has_strange_name(query: str, vocabulary: Container[str]) -> bool:
+    """A name shows, even if not capitalised as one, by being unknown: two such words in a row, or one in capitals."""
+    words = _TOKEN.findall(query)
+    strange = [word.isalpha() and not _is_known(word, vocabulary) for word in words]
+    return any(map(all, pairwise(strange))) or any(word.isupper() for word in compress(words, strange))
 
 
 def _step(clause: str, vocabulary: Container[str]) -> Step:

@@ -11,7 +11,7 @@ _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _INFLECTION = re.compile(r"(?<=...)(?:ing|(?<!e)ed)$")
 _DOUBLED = re.compile(r"(?<=..)([bgmnprt])\1$")
-_DERIVATION = re.compile(r"(?<=....)(?:ation|ition|ator|ment|ion|ity|anc|enc|iv|er|or|al|ly|at)$")
+_DERIVATION = re.compile(r"(?<=....)(?:ation|ition|ator|ment|ness|ion|ity|anc|enc|iv|er|or|al|ly|at)$")
 
 _STOP_TEXT = """
 a about after all also am an and any anyone anything are as at be been before being both but by can could did do does

@@ -29,7 +29,7 @@ def catalog_of(summaries):
     ("query", "best"),
     [
         ("reviews", "listReviews"),
-        ("Renew Loan", "renewLoan"),
+        ("Get Opening Hours", "getHours"),
         ("what is on the shelf? list its items", "listShelved"),
         ("put a book on a shelf", "shelve"),
         ("get rid of a book on the shelf", "unshelve"),
@@ -49,6 +49,7 @@ def test_the_function_that_does_the_task_comes_first(catalog, query, best):
     [
         ("What do the reviews of Middlemarch say?", {"search", "listReviews"}),
         ("Follow George Eliot", {"search", "follow"}),
+        ("follow george eliot", {"search", "follow"}),
         ("Unfollow everyone", {"listFollowed", "unfollow"}),
         ("Create a shelf called 'Summer'", {"getProfile", "createShelf"}),
         ("Renew the oldest one", {"listLoans", "renewLoan"}),
