@@ -25,6 +25,10 @@ class ArgumentError(APIMError):
     """A call's arguments were refused. The text is written for the model that made them."""
 
 
+class UnpicklableError(SettingsError, TypeError):
+    """Pickling would store a secret. Also a `TypeError`, which is what callers of pickle expect."""
+
+
 class UnknownToolError(APIMError, KeyError):
     """A catalog has no function of that name."""
 

@@ -115,7 +115,9 @@ class Function:
         plan, operation = self._blueprint, self._operation
         parameters = tuple(replace(parameter, schema=0) for parameter in operation.parameters)
         body = operation.body and replace(operation.body, schema=0)
-        wire = astuple(replace(operation, parameters=parameters, body=body, responses=None, description=""))
+        wire = astuple(
+            replace(operation, parameters=parameters, body=body, responses=operation.responses.accept(), description="")
+        )
         return plan.name, plan.description, plan.schema, plan.metadata, wire, plan.fixed, plan.validate, plan.moved
 
     def __eq__(self, other: object) -> bool:

@@ -1,6 +1,7 @@
 """A source's latest service, fetched once for all the generators that share it."""
 
 import math
+from dataclasses import replace
 from time import monotonic
 from typing import Any
 
@@ -36,6 +37,8 @@ class Feed:
                 self._service, self._failure = self._ask(), None
             except Exception as error:
                 self._failure = error
+                # Half a body may have come with the whole one's ETag, so the next fetch is unconditional.
+                self._fetched = self._fetched and replace(self._fetched, revision=None)
             self.asked_at = monotonic()
         if self._failure or self._service is None:
             raise self._failure or SourceError("The source gave no description.")

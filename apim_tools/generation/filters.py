@@ -34,8 +34,8 @@ class Filters:
     ) -> "Filters":
         if exclude is not None and not callable(exclude):
             raise FilterError('exclude takes a predicate, such as lambda metadata: "admin" in metadata["tags"].')
-        given = [(_Tags, tags), (_Paths, paths), (_Methods, methods)]
-        rules: list[_Rule] = [rule(values) for rule, values in given if values is not None]
+        given: list[tuple[Callable[[Any], _Rule], Any]] = [(_Tags, tags), (_Paths, paths), (_Methods, methods)]
+        rules = [rule(values) for rule, values in given if values is not None]
         return Filters((*self.rules, *rules), (*self.excludes, *([] if exclude is None else [exclude])))
 
     def select(self, entries: list[Entry]) -> list[Entry]:

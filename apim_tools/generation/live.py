@@ -101,16 +101,16 @@ class Live:
             refresh.done.set_result(None)
 
 
-def current(lives: Sequence[Live]) -> list[Catalog]:
-    """Each catalog, at most its interval old, unless its source is down or slow."""
+def current(lives: Sequence[Live], until: float = math.inf) -> list[Catalog]:
+    """Each catalog, at most its interval old, unless its source is down or slow. No wait outlasts `until`."""
     for refresh in _due(lives):
-        wait([refresh.done], max(0, refresh.deadline - monotonic()))
+        wait([refresh.done], max(0, min(refresh.deadline, until) - monotonic()))
     return [live.first() if live.last is None else live.last for live in lives]
 
 
-async def acurrent(lives: Sequence[Live]) -> list[Catalog]:
+async def acurrent(lives: Sequence[Live], until: float = math.inf) -> list[Catalog]:
     for refresh in _due(lives):
-        if (left := refresh.deadline - monotonic()) > 0:
+        if (left := min(refresh.deadline, until) - monotonic()) > 0:
             await asyncio.wait([asyncio.wrap_future(refresh.done)], timeout=left)
     return [await asyncio.to_thread(live.first) if live.last is None else live.last for live in lives]
 

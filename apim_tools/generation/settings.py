@@ -37,7 +37,7 @@ def checked_settings(**given: Any) -> Settings:
     _require(seconds or refresh is None, f"refresh is a number of seconds, or None for never, not {refresh!r}.")
     for name in ("preferred_content_type", "service_name"):
         _require(isinstance(given[name], str | None), f"{name} is a string, not {given[name]!r}.")
-    cleaners = {"base_url": _base_url, "prefix": _prefix, "overrides": _overrides, "fixed": _fixed}
+    cleaners: dict[str, Any] = {"base_url": _base_url, "prefix": _prefix, "overrides": _overrides, "fixed": _fixed}
     return Settings(
         grouped=layout == "grouped", **given | {name: clean(given[name]) for name, clean in cleaners.items()}
     )

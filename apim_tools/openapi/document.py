@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypedDict
 from urllib.parse import unquote
 
 from msgspec import Raw
+from msgspec.json import Decoder
 
 from apim_tools.errors import SourceError
 from apim_tools.openapi.files import Files, Unresolved, objects
@@ -18,6 +19,20 @@ from apim_tools.sources.base import Description
 Warn = Callable[[str], None]
 _LONGEST_CHAIN = 100
 _ABSENT = object()
+_ROOT_KEYS = (
+    "openapi swagger info servers host basePath schemes consumes produces security webhooks x-endpoints x-ms-paths"
+)
+_SECTIONS = "definitions parameters responses securityDefinitions"
+# One pass over a JSON file opens all that is looked up by name, where a pass for each level would take three.
+_ROOT = Decoder(
+    TypedDict(  # type: ignore[operator]
+        "Root",
+        dict.fromkeys(_ROOT_KEYS.split(), Raw)
+        | dict.fromkeys(_SECTIONS.split(), dict[str, Raw])
+        | dict.fromkeys(["paths", "components"], dict[str, dict[str, Raw]]),
+        total=False,
+    )
+)
 
 
 @dataclass(frozen=True)
@@ -38,7 +53,9 @@ class Document:
     def __init__(self, description: Description, earlier: "Document | None" = None) -> None:
         self.description = description
         self.warnings: list[str] = []
-        root = parse(description.content, description.location, self.warnings)
+        root = parse(description.content, description.location, self.warnings, _ROOT)
+        if not isinstance(root, dict) or not root.keys() & {"openapi", "swagger"}:
+            raise _not_openapi(description)
         self.dialect = _dialect(root, description.location)
         self.root: dict[str, Any] = root
         self.files = Files(description, self.warnings, earlier and earlier.files)
@@ -51,23 +68,20 @@ class Document:
             self._targets[reference] = self._open(self._find(reference, fetch), wholly=True)
         return self._targets[reference]
 
-    def follow(self, node: Any, warn: Warn) -> dict[str, Any]:
+    def follow(self, node: Any, warn: Warn, *, fetch: bool = True) -> dict[str, Any]:
         """The parameter, body, response or path item at the end of any references; empty where there is none."""
-        for _ in range(_LONGEST_CHAIN):
-            if not isinstance(node, dict):
-                return {}
-            if "$ref" not in node:
-                return node
-            reference, siblings = text(node["$ref"]), {key: node[key] for key in node if key != "$ref"}
+        hops = 0
+        while isinstance(node, dict) and "$ref" in node:
+            reference, hops = node["$ref"], hops + 1
             try:
-                node = self.target(reference)
+                if hops > _LONGEST_CHAIN or not isinstance(reference, str):
+                    raise Unresolved("it leads back to itself" if hops > 1 else "it is no string")
+                target = self._targets.get(reference) or self.target(reference, fetch=fetch)
             except Unresolved as reason:
-                warn(f'skipped the reference "{reference}": {reason}')
-                return siblings if "name" in siblings else {}
-            if siblings and isinstance(node, dict):
-                node = {**siblings, **node} | {key: siblings[key] for key in siblings.keys() & {"description"}}
-        warn(f'skipped the reference "{reference}": it leads back to itself')
-        return {}
+                warn(f'skipped the reference "{text(reference)}": {reason}')
+                return _siblings(node) if "name" in node else {}
+            node = target if len(node) == 1 or not isinstance(target, dict) else _with_siblings(target, node)
+        return node if isinstance(node, dict) else {}
 
     def section(self, *keys: str) -> dict[Any, Any]:
         """The members, perhaps still raw, of the object at these keys."""
@@ -82,9 +96,11 @@ class Document:
             if reference not in self._named:
                 raise
             found = _ABSENT
+        if found is _ABSENT and not file:
+            found = self._walk(self._with_extensions, _keys(fragment))
         if found is _ABSENT:
             found = self._named.get(reference, _ABSENT)
-        if found is _ABSENT or found is self.root:
+        if found is _ABSENT or not (file or _keys(fragment)):
             raise Unresolved("nothing is there")
         return found
 
@@ -102,10 +118,16 @@ class Document:
         return self._opened[key]
 
     @cached_property
+    def _with_extensions(self) -> Any:
+        """The root with the keys that the first reading passed over, for the rare reference into one of them."""
+        skimmed = type(self.root.get("openapi", self.root.get("swagger"))) is Raw
+        return parse(self.description.content, self.description.location, []) if skimmed else self.root
+
+    @cached_property
     def _named(self) -> dict[str, Any]:
         """Schemas that a reference may name by their `$id` or `$anchor`, or as the `$defs` of an inner schema."""
         named: dict[str, Any] = {}
-        for node in objects([whole(self.root.get(key)) for key in ("components", "definitions", "paths")]):
+        for node in objects([self.root.get(key) for key in ("components", "definitions", "paths")]):
             if isinstance(node.get("$id"), str):
                 named[node["$id"]] = node
             if isinstance(node.get("$anchor"), str):
@@ -113,6 +135,15 @@ class Document:
             for key in ("$defs", "definitions"):
                 named |= {f"#/{key}/{name}": schema for name, schema in members(node.get(key)).items()}
         return named
+
+
+def _siblings(node: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in node.items() if key != "$ref"}
+
+
+def _with_siblings(target: dict[str, Any], node: dict[str, Any]) -> dict[str, Any]:
+    """The target wins, but for the description."""
+    return _siblings(node) | target | ({"description": node["description"]} if "description" in node else {})
 
 
 def _keys(fragment: str) -> list[str]:
@@ -127,12 +158,7 @@ def _member(node: Any, key: str) -> Any:
     return node[index] if isinstance(node, list) and index is not None and index < len(node) else _ABSENT
 
 
-def _dialect(root: Any, location: str) -> Dialect:
-    if not isinstance(root, dict) or not ("openapi" in root or "swagger" in root):
-        raise SourceError(
-            f"{location} is not an OpenAPI description: {_what_it_is(root)}. "
-            'Give a JSON or YAML document with an "openapi" or "swagger" key.'
-        )
+def _dialect(root: dict[str, Any], location: str) -> Dialect:
     version = text(root.get("openapi", root.get("swagger")))
     if not version.startswith(("2", "3")):
         raise SourceError(f'{location} has the version "{version[:20]}". Convert it to Swagger 2.0 or OpenAPI 3.')
@@ -143,7 +169,12 @@ def _dialect(root: Any, location: str) -> Dialect:
     return _OPENAPI_3_0 if version == "3" or version.startswith("3.0") else _OPENAPI_3_1
 
 
-def _what_it_is(root: Any) -> str:
+def _not_openapi(description: Description) -> SourceError:
+    root = parse(description.content, description.location, [])
+    found = "it holds no mapping" if root else "it is empty"
     if isinstance(root, dict) and root:
-        return "its keys are " + ", ".join(str(key)[:30] for key in list(root)[:6])
-    return "it holds no mapping" if root else "it is empty"
+        found = "its keys are " + ", ".join(str(key)[:30] for key in list(root)[:6])
+    return SourceError(
+        f"{description.location} is not an OpenAPI description: {found}. "
+        'Give a JSON or YAML document with an "openapi" or "swagger" key.'
+    )

@@ -80,11 +80,12 @@ def _has_changed(file: _File) -> bool:
 
 def objects(data: Any) -> Iterator[dict[Any, Any]]:
     """Every object in the data, once."""
-    pending, seen = [data], set()
+    pending, seen = [data], {}
     while pending:
         node = pending.pop()
+        node = whole(node)
         if isinstance(node, dict | list) and id(node) not in seen:
-            seen.add(id(node))
+            seen[id(node)] = node  # Held, so that its id is not reused.
             pending += node.values() if isinstance(node, dict) else node
             if isinstance(node, dict):
                 yield node

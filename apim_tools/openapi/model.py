@@ -17,7 +17,7 @@ ANYTHING = 0
 LOCATIONS = ("path", "query", "header", "cookie")
 
 
-class Style(Struct, frozen=True):
+class Style(Struct, frozen=True, gc=False):
     """How a value is written."""
 
     name: str = "form"
@@ -29,7 +29,7 @@ class Style(Struct, frozen=True):
     """Where set, the value is written in this type and not by the style."""
 
 
-class Parameter(Struct, frozen=True):
+class Parameter(Struct, frozen=True, gc=False):
     name: str
     location: str
     required: bool
@@ -49,6 +49,9 @@ class Body(Struct, frozen=True):
 
 
 class Responses(Protocol):
+    def accept(self) -> str | None:
+        """The value for the `Accept` header."""
+
     def outline(self) -> tuple[str, ...]:
         """The successful reply's dotted property paths, and the schemas that it names, as "#Name"."""
 
@@ -71,7 +74,6 @@ class Operation(Struct, frozen=True):
     headers: dict[str, str]
     """Sent with every call."""
     body: Body | None
-    accept: str | None
     security: list[Any]
     key_places: tuple[Place, ...]
     responses: Responses

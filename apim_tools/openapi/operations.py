@@ -1,12 +1,13 @@
 """Reads a selected operation in full."""
 
+from typing import Any
 from urllib.parse import quote, urlencode
 
 from apim_tools.openapi.bodies import BodyReader
 from apim_tools.openapi.document import Warn
 from apim_tools.openapi.model import Operation
 from apim_tools.openapi.parameters import ParameterReader
-from apim_tools.openapi.responses import read_responses
+from apim_tools.openapi.responses import Unread
 from apim_tools.openapi.schemas.reader import SchemaReader
 from apim_tools.openapi.security import Security
 from apim_tools.openapi.servers import Servers
@@ -32,15 +33,16 @@ class OperationReader:
         fields = entry.fields
         declared = self._parameters.declared(entry.item, fields)
         path, parameters = self._parameters.read(declared, entry.path)
-        accept, responses = read_responses(self._document, fields, self._preferred)
         security, key_places = self._security.of(fields)
-        told = fields if fields.get("summary") or fields.get("description") else entry.item
+        summary, description = _prose(fields)
+        if not (summary or description):
+            summary, description = _prose(entry.item)
         return Operation(
             method=entry.method,
             path=path.template,
             operation_id=entry.operation_id,
-            summary=text(told.get("summary", "")),
-            description=text(told.get("description", "")),
+            summary=summary,
+            description=description,
             deprecated=flag(fields.get("deprecated")),
             endpoint=entry.endpoint,
             tags=entry.tags,
@@ -50,8 +52,11 @@ class OperationReader:
             query=f"{path.query}&{self._query}".strip("&"),
             headers=self._headers,
             body=self._bodies.read(fields, declared),
-            accept=accept,
             security=security,
             key_places=key_places,
-            responses=responses,
+            responses=Unread(self._document, fields, self._preferred),
         )
+
+
+def _prose(fields: dict[str, Any]) -> tuple[str, str]:
+    return text(fields.get("summary", "")), text(fields.get("description", ""))

@@ -26,17 +26,23 @@ class ParameterReader:
         given = document.description
         constant = [*(place("header", name) for name in given.headers), *(("query", name) for name in given.query)]
         self._withheld = credentials.union(constant, (("header", name) for name in _OWN_HEADERS))
-        self._read: dict[int, tuple[Fields, Parameter | None]] = {}
+        self._read: dict[int, tuple[Fields, dict[Place, Parameter]]] = {}
         self._string = add(schemas.table, {"type": "string"})
 
     def declared(self, item: Fields, operation: Fields) -> list[Fields]:
         """The path item's parameters, then the operation's."""
-        given = listed(item.get("parameters")) + listed(operation.get("parameters"))
+        given = listed(operation.get("parameters"))
+        if "parameters" in item:
+            given[:0] = listed(item["parameters"])
         return [fields for one in given if (fields := self._document.follow(one, self._warn))]
 
     def read(self, declared: list[Fields], path: Path) -> tuple[Path, tuple[Parameter, ...]]:
         """The parameters that a model may set, and the path, where they show that it means more than it says."""
-        found = {place(p.location, p.name): p for fields in declared if (p := self._parameter(fields))}
+        found: dict[Place, Parameter] = {}
+        for fields in declared:
+            if id(fields) not in self._read:
+                self._read[id(fields)] = fields, self._new(fields)
+            found |= self._read[id(fields)][1]
         if path.query or path.placeholders:
             self._move_to_query(found, path)
         if ":" in path.template:
@@ -73,26 +79,23 @@ class ParameterReader:
                 schema = given.schema if given else self._string
                 found["query", wire_name] = Parameter(wire_name, "query", True, style, schema)
 
-    def _parameter(self, fields: Fields) -> Parameter | None:
-        if id(fields) not in self._read:
-            self._read[id(fields)] = fields, self._new(fields)
-        return self._read[id(fields)][1]
-
-    def _new(self, fields: Fields) -> Parameter | None:
+    def _new(self, fields: Fields) -> dict[Place, Parameter]:
+        """The parameter by its place; nothing where it isn't offered."""
         name, given = text(fields.get("name")), text(fields.get("in")).lower()
         location = "query" if given == "querystring" else given
         if given in ("body", "formdata") or place(location, name) in self._withheld:
-            return None
+            return {}
         if location not in LOCATIONS or not name or (location == "header" and not _HEADER_NAME.fullmatch(name)):
             self._warn(f'skipped the parameter "{name}" in "{given}", which cannot be sent')
-            return None
+            return {}
         style, schema = self._style_and_schema(fields, location)
         if given == "querystring":
             style = replace(style, name="querystring")
         index = self._described(self._schemas.read(schema), fields)
         if location == "path" and self._spans_segments(fields, index):
             style = replace(style, allow_reserved=True)
-        return Parameter(name, location, location == "path" or flag(fields.get("required")), style, index)
+        required = location == "path" or flag(fields.get("required"))
+        return {place(location, name): Parameter(name, location, required, style, index)}
 
     def _style_and_schema(self, fields: Fields, location: str) -> tuple[Style, Any]:
         content = mapping(fields.get("content"))

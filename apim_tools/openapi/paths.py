@@ -13,7 +13,7 @@ _REST = (".*", ".+", "path", "*")
 _LONGEST = 2_048
 
 
-class Path(Struct, frozen=True):
+class Path(Struct, frozen=True, gc=False):
     template: str
     wildcards: frozenset[str] = frozenset()
     query: str = ""

@@ -15,7 +15,7 @@ from apim_tools.openapi.syntax.json_text import members, skim, whole
 from apim_tools.openapi.values import listed, text, words
 
 _METHODS = frozenset({"get", "put", "post", "delete", "options", "head", "patch", "trace", "query"})
-_OTHER_KEYS = frozenset({"parameters", "servers", "summary", "description", "tags", "additionalOperations"})
+_OTHER_KEYS = frozenset({"parameters", "servers", "summary", "description", "tags"})
 _ANY_METHOD = "x-amazon-apigateway-any-method"
 _TOKEN = re.compile(r"[A-Za-z][A-Za-z0-9_-]*")
 _DOT_SEGMENT = re.compile(r"(?:/|\\|%2f)(?:\.|%2e){1,2}(?:[/\\;]|%2f|$)", re.I)
@@ -31,7 +31,7 @@ class _Fields(TypedDict, total=False):
     schemes: Any
     consumes: Any
     produces: Any
-    description: Raw
+    description: Any
     parameters: Raw
     requestBody: Raw
     responses: Raw
@@ -40,7 +40,7 @@ class _Fields(TypedDict, total=False):
 _OPERATION = Decoder(_Fields)
 
 
-class Entry(Struct, frozen=True):
+class Entry(Struct, frozen=True, gc=False):
     """An operation that has been found but not yet read."""
 
     key: str
@@ -70,18 +70,20 @@ class Service:
 
     def _entries(self) -> Iterator[Entry]:
         root = self.document.root
-        paths = self.document.follow(members(root.get("paths")), self.warnings.append)
+        paths = members(root.get("paths"))
+        if "$ref" in paths:
+            paths = self._follow("paths", paths)
         if not paths and not isinstance(whole(root.get("paths", {})), dict):
             raise SourceError(
                 f'The "paths" of {self.document.description.location} is no mapping. It may be cut short.'
             )
         for key, item in {**paths, **members(root.get("x-ms-paths"))}.items():
-            if not text(key).startswith("x-"):
+            if not str(key).startswith("x-"):
                 yield from self._of_path(text(key), members(item))
 
     def _of_path(self, key: str, item: dict[str, Any]) -> Iterator[Entry]:
         if "$ref" in item:
-            item = self.document.follow(item, lambda warning: self.warnings.append(f"{key}: {warning}."))
+            item = self._follow(key, item)
         path = read_path(key)
         if key == "/$default" or _DOT_SEGMENT.search(path.template):
             why = "it is the gateway's catch-all route" if key == "/$default" else "it has a dot segment"
@@ -96,19 +98,27 @@ class Service:
             yield Entry(f"{method} {key}", method, path, text(fields.get("operationId")), endpoint, tags, fields, item)
 
     def _operations(self, key: str, item: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
-        found = [(text(name), value) for name, value in members(item.get("additionalOperations")).items()]
         for name, value in item.items():
-            if text(name).lower() in _METHODS:
-                found.append((name, value))
+            if name in _METHODS or str(name).lower() in _METHODS:
+                yield from self._operation(key, name.upper(), value)
+            elif name == "additionalOperations":
+                for method, other in members(value).items():
+                    yield from self._operation(key, text(method).upper(), other)
             elif name == _ANY_METHOD:
                 self.warnings.append(f"{key}: skipped {name}, because it names no method to call.")
             elif name not in _OTHER_KEYS and not text(name).startswith("x-"):
                 self.warnings.append(f'{key}: skipped "{name}", which is no HTTP method.')
-        for name, value in found:
-            fields = skim(value, _OPERATION)
-            if not fields or "$ref" in fields:
-                fields = whole(value)
-            if isinstance(fields, dict) and _TOKEN.fullmatch(name):
-                yield name.upper(), self.document.follow(fields, lambda w: self.warnings.append(f"{key}: {w}."))
-            else:
-                self.warnings.append(f"{name.upper()} {key}: skipped, because it is no operation object.")
+
+    def _operation(self, key: str, method: str, value: Any) -> Iterator[tuple[str, dict[str, Any]]]:
+        fields = skim(value, _OPERATION) or whole(value)
+        if isinstance(fields, dict) and "$ref" in fields:
+            fields = self._follow(key, fields) or None
+        if isinstance(fields, dict) and _TOKEN.fullmatch(method):
+            yield method, fields
+        else:
+            self.warnings.append(f"{method} {key}: skipped, because it is no operation object.")
+
+    def _follow(self, key: str, node: dict[str, Any]) -> dict[str, Any]:
+        return self.document.follow(
+            {**node, "$ref": text(node["$ref"])}, lambda warning: self.warnings.append(f"{key}: {warning}.")
+        )

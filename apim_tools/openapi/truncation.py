@@ -3,19 +3,25 @@
 import re
 from typing import Any
 
-# Where an edit that only drops the end of a file would begin: at a path, a method, or an item of a list.
-_DROPPED_WHOLE = re.compile(
-    rb"""\s*+(?:\Z|\#|- |["']?(?:/|x-|(?:get|put|post|delete|options|head|patch|trace|query|tags|deprecated)["']?:))"""
+# An edit that only drops the end of a file drops paths, operations, tags or items of a list, and nothing above them.
+_DROPPED = re.compile(
+    rb"""( *+)(?:- |["']?(?:/|x-|(?:get|put|post|delete|options|head|patch|tags|deprecated)["']?:))"""
 )
-_SHARED_SECTION = re.compile(rb"^(components|definitions|parameters):", re.M)
+_LINE = re.compile(rb"^ *+[^\s#].*", re.M)
 
 
 def is_cut_short(content: Any, earlier: Any) -> bool:
-    if not (isinstance(content, bytes) and isinstance(earlier, bytes)):
-        return False
-    if len(content) >= len(earlier) or not earlier.startswith(content) or not earlier[len(content) :].strip():
+    if not (isinstance(content, bytes) and isinstance(earlier, bytes) and earlier.startswith(content)):
         return False
     rest = earlier[len(content) :]
-    mid_line = not content.endswith(b"\n") and not rest.startswith((b"\n", b"\r"))
-    lost_targets = any(b"#/" + name + b"/" in content for name in _SHARED_SECTION.findall(rest))
-    return mid_line or lost_targets or not _DROPPED_WHOLE.match(rest)
+    if not content.endswith(b"\n") and rest.partition(b"\n")[0].strip():
+        return True
+    lines = _LINE.findall(rest)
+    if not lines:
+        return False
+    dropped = _DROPPED.match(lines[0])
+    return not dropped or content.rstrip().endswith(b":") or not all(_within(line, dropped[1]) for line in lines)
+
+
+def _within(line: bytes, indent: bytes) -> bool:
+    return line.startswith(indent + b" ") or (line.startswith(indent) and _DROPPED.match(line) is not None)

@@ -22,6 +22,8 @@ def flag(value: Any) -> bool:
 
 
 def mapping(value: Any) -> dict[Any, Any]:
+    if type(value) is dict:
+        return value
     value = whole(value)
     return value if isinstance(value, dict) else {}
 
@@ -36,6 +38,8 @@ def listed(value: Any) -> list[Any]:
 
 def words(value: Any) -> list[str]:
     """Tags or media types, given as strings or as objects with a name."""
+    if type(value) is list and len(value) == 1 and type(value[0]) is str and value[0]:
+        return value.copy()
     found = [text(item.get("name") if isinstance(item, dict) else item) for item in listed(value)]
     return [word for word in found if word]
 

@@ -23,6 +23,7 @@ from apim_tools.schema.inlining import (
 )
 from apim_tools.schema.portable import Schema, own_keywords, titled
 from apim_tools.schema.prose import first_sentence
+from apim_tools.schema.unions import growth, tidy
 
 _LINE = 120
 _LONG_VALUE = 400
@@ -69,7 +70,7 @@ class _Fitting:
     def run(self, root: Node, kept_levels: int) -> bytes:
         top = _Spot(-1, {"type": "object", "properties": {}}, "", None, 0, 0)
         self._keep(top, root, kept_levels)
-        self._left -= len(encode(top.schema))
+        self._left -= len(encode(top.schema)) + sum(growth(spot.schema) for spot in self._spots)
         arguments = list(self._queue)
         for spot in arguments:
             self._constrain(spot, _LONG_VALUE)
@@ -82,6 +83,8 @@ class _Fitting:
         self._grow(generously=True)
         self._tell(self._spots, briefly=True)
         self._tell(self._spots, briefly=False)
+        for spot in reversed(self._spots):
+            tidy(spot.schema)
         return encode(top.schema)
 
     def _keep(self, spot: _Spot, node: Node, levels: int) -> None:
@@ -139,19 +142,21 @@ class _Fitting:
 
     def _add_members(self, spot: _Spot, node: Node, members: dict[str, int]) -> bool:
         children = [self._child(spot, index, name, 1) for name, index in members.items()]
-        if "properties" in spot.schema and not {*members} & {*node.get("required", ())}:
-            added = self._put(spot.schema["properties"], {child.name: child.schema for child in children})
-        else:
-            added = not children or self._put(spot.schema, _members(node, children, spot.schema.get("properties")))
-        self._adopt(children if added else [])
-        return added
+        if "properties" in spot.schema and members.keys().isdisjoint(node.get("required", ())):
+            return self._graft(spot.schema["properties"], {child.name: child.schema for child in children}, children)
+        return not children or self._graft(
+            spot.schema, _members(node, children, spot.schema.get("properties")), children
+        )
 
     def _add(self, spot: _Spot, key: str, indices: list[int]) -> bool:
         if 2 * len(indices) > self._left:
             return False
         children = [self._child(spot, index, spot.name, 0) for index in indices]
         schemas = [child.schema for child in children]
-        added = self._put(spot.schema, {key: schemas if key in ("anyOf", "prefixItems") else schemas[0]})
+        return self._graft(spot.schema, {key: schemas if key in ("anyOf", "prefixItems") else schemas[0]}, children)
+
+    def _graft(self, target: Schema, additions: Schema, children: list[_Spot]) -> bool:
+        added = self._put(target, additions, extra=sum(growth(child.schema) for child in children))
         self._adopt(children if added else [])
         return added
 
@@ -191,10 +196,10 @@ class _Fitting:
             if not briefly and "examples" in own:
                 self._put(spot.schema, {"examples": own["examples"]})
 
-    def _put(self, target: dict[str, Any], additions: dict[str, Any]) -> bool:
+    def _put(self, target: dict[str, Any], additions: dict[str, Any], extra: int = 0) -> bool:
         """Sets the keys if all of them fit. The count may be a byte too high, never too low."""
         replaced = {key: target[key] for key in additions if key in target}
-        cost = len(encode(additions)) - (len(encode(replaced)) if replaced else 1)
+        cost = extra + len(encode(additions)) - (len(encode(replaced)) if replaced else 1)
         if cost > self._left:
             return not additions
         target.update(additions)

@@ -4,12 +4,14 @@ from msgspec.json import encode
 
 from apim_tools.openapi.model import Node, Table
 from apim_tools.schema.portable import Schema, own_keywords, titled
+from apim_tools.schema.unions import tidy
 
 MAX_LEVELS = 10
 """Of objects within objects."""
 MAX_NESTING = 40
 """Of any schemas within schemas."""
 CHILDREN = frozenset({"properties", "items", "prefixItems", "additionalProperties", "patternProperties", "anyOf"})
+_OTHERS = CHILDREN - {"properties"}
 
 _Inlined = tuple[Schema, int, int]  # With the least that it can weigh in bytes, and its levels.
 
@@ -72,6 +74,7 @@ class Inliner:
             if is_array(node):
                 schema["items"] = {}
             if CHILDREN.isdisjoint(node):
+                tidy(schema)
                 self._done[index] = schema, len(schema.get("description", "")) + 3 * len(node.get("enum", "")) + 2, 0
             else:
                 self._done[index] = self._with_children(node, schema, nesting + 1)
@@ -84,12 +87,13 @@ class Inliner:
         if nesting > MAX_NESTING:
             raise _TooMuch
         weight, levels = self._add_properties(node, schema, nesting) if "properties" in node else (2, 0)
-        for key, indices in self._other_children(node, schema).items():
+        for key, indices in () if _OTHERS.isdisjoint(node) else self._other_children(node, schema).items():
             children = [self._inline(index, nesting) for index in indices]
             schemas = [child[0] for child in children]
             schema[key] = schemas if key in ("anyOf", "prefixItems") else schemas[0]
             weight += sum(child[1] for child in children)
             levels = max(levels, *(child[2] for child in children))
+        tidy(schema)
         weight += len(schema.get("description", ""))
         if weight > self._budget or levels > MAX_LEVELS:
             raise _TooMuch
@@ -100,10 +104,10 @@ class Inliner:
         for name, index in node["properties"].items():
             member = self._table[index]
             if "never" not in member:
-                child, child_weight, levels = self._inline(index, nesting)
+                child, child_weight, levels = self._done.get(index) or self._inline(index, nesting)
                 properties[name] = titled(child, member, name) if "title" in member else child
                 weight += child_weight + len(name) + 4
-                deepest = max(deepest, levels)
+                deepest = levels if levels > deepest else deepest
         schema["properties"] = properties
         if required := [name for name in node.get("required", ()) if name in properties]:
             schema["required"] = required

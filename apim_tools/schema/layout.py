@@ -36,11 +36,11 @@ class Layout(Struct, frozen=True):
 def lay_out(table: Table, operation: Operation, grouped: bool, fixed: tuple[str, ...]) -> tuple[Layout, Node, str]:
     """The layout, the root of the schema that a model sees, and a note on what that root can't say."""
     parameters, body = operation.parameters, operation.body
-    index, taken = body and body.schema, {}
+    index, taken = body.schema if body else None, dict[Place, str]()
     if fixed:
         taken, index = _take_fixed(table, operation, fixed)
         parameters = tuple(p for p in parameters if (p.location, p.name) not in taken)
-    filled = any(location == "body" for location, _ in taken)
+    filled = bool(taken) and any(location == "body" for location, _ in taken)
     required = body is not None and (body.required or filled)
     if grouped:
         needed = required and index is not None and (not filled or _needs_members(table, table[index]))

@@ -22,7 +22,7 @@ def own_keywords(node: Node) -> Schema:
     schema = {key: value for key, value in node.items() if key in _AS_THEY_ARE}
     description = plain(node["description"]) if "description" in node else ""
     if not _NEED_CARE.isdisjoint(node):
-        notes = [_enum(node, schema), _pattern(node, schema), _dependents(node)]
+        notes = [note(node, schema) for key, note in _CARE.items() if key in node]
         description = " ".join(filter(None, ["Deprecated." * ("deprecated" in node), description, *notes]))
         if "example" in node and "enum" not in node and node["example"] not in description:
             schema["examples"] = [node["example"]]
@@ -43,16 +43,10 @@ def _letters(text: str) -> str:
 
 
 def _enum(node: Node, schema: Schema) -> str:
-    if "enum" not in node:
-        return ""
     values = [value for value in node["enum"] if value is not None]
-    words_only = values and all(type(value) is str and value for value in values)
-    if words_only and len(values) == len(node["enum"]):
+    if values and all(type(value) is str and value for value in values):
         schema["enum"] = values
-    elif words_only and "anyOf" not in node:
-        del schema["type"]
-        schema["anyOf"] = [{"type": "string", "enum": values}, {"type": "null"}]
-    elif len(node["enum"]) == 1 and values and isinstance(values[0], str | int | float):
+    elif len(values) == 1 and isinstance(values[0], str | int | float):
         schema["const"] = values[0]
     elif values:
         return f"Allowed values: {', '.join(encode(value).decode() for value in values)}."
@@ -60,17 +54,19 @@ def _enum(node: Node, schema: Schema) -> str:
 
 
 def _pattern(node: Node, schema: Schema) -> str:
-    if "pattern" not in node:
-        return ""
     if _python_compiles(node["pattern"]):
         schema["pattern"] = node["pattern"]
         return ""
     return f"Must match the pattern {node['pattern']}"
 
 
-def _dependents(node: Node) -> str:
-    rules = node.get("dependentRequired", {})
+def _dependents(node: Node, schema: Schema) -> str:
+    rules = node["dependentRequired"]
     return " ".join(f"With {name}, also give {', '.join(others)}." for name, others in rules.items() if others)
+
+
+# Each shows its keyword in the schema, or gives a sentence in its place.
+_CARE = {"enum": _enum, "pattern": _pattern, "dependentRequired": _dependents}
 
 
 @lru_cache(maxsize=4096)

@@ -54,13 +54,17 @@ def first_sentence(text: str, limit: int) -> str:
 def describe(operation: Operation, note: str) -> str:
     """The tool's description. The note says what its schema can't."""
     summary, details = plain(operation.summary), plain(operation.description[: 16 * MAX_DESCRIPTION])
-    if not summary or details.lower().startswith(summary.rstrip(".").lower()):
+    if not summary or _begins_with(details, summary.rstrip(".")):
         text = details or _from_names(operation)
     else:
         text = f"{summary}\n{details}" if details else summary
     if operation.deprecated:
         text = f"Deprecated. {text}"
     return f"{shortened(text, MAX_DESCRIPTION - len(note) - 1)}\n{note}" if note else shortened(text, MAX_DESCRIPTION)
+
+
+def _begins_with(text: str, words: str) -> bool:
+    return text[: len(words)].lower() == words.lower() and not text[len(words) : len(words) + 1].isalnum()
 
 
 def _from_names(operation: Operation) -> str:

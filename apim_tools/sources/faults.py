@@ -7,7 +7,7 @@ from typing import NoReturn, TypeVar
 import httpx
 
 from apim_tools import limits
-from apim_tools.errors import SettingsError, SourceError
+from apim_tools.errors import SourceError, UnpicklableError
 from apim_tools.net.retry import retry_after
 
 logger = logging.getLogger("apim_tools.sources")
@@ -27,10 +27,6 @@ class StatusError(SourceError):
     status: int
     cause: str
     retry_after: float | None
-
-
-class Unpicklable(SettingsError, TypeError):
-    """Code that tries pickling expects a `TypeError`."""
 
 
 def status_error(label: str, response: httpx.Response, advice: Mapping[int, str], said: str = "") -> StatusError:
@@ -60,7 +56,9 @@ def too_slow(label: str, seconds: float) -> SourceError:
 
 
 def refuse_pickle(label: str) -> NoReturn:
-    raise Unpicklable(f"{label} is not pickled, as it may hold a secret. Send the catalog, or make this anew there.")
+    raise UnpicklableError(
+        f"{label} is not pickled, as it may hold a secret. Send the catalog, or make this anew there."
+    )
 
 
 class Optionals:

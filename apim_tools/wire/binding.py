@@ -6,14 +6,14 @@ from typing import Any
 import httpx
 
 from apim_tools.errors import ArgumentError
-from apim_tools.openapi.model import Operation, Place, Table
+from apim_tools.openapi.model import ANYTHING, Operation, Place, Table
 from apim_tools.schema.layout import Layout
 from apim_tools.wire.arguments import Values
 from apim_tools.wire.checker import Checker
 from apim_tools.wire.faults import Unsendable, refusal
 from apim_tools.wire.json_data import Copier, NotJSON
-from apim_tools.wire.request import RequestWriter, spelling
-from apim_tools.wire.safety import unsafe
+from apim_tools.wire.request import RequestWriter
+from apim_tools.wire.safety import spells, unsafe
 
 
 class Binding:
@@ -58,9 +58,18 @@ class Binding:
         return value
 
     def _without_overrides(self, body: dict[str, Any]) -> dict[str, Any]:
-        """An open body could carry a fixed name, in any spelling, even where only a parameter declares it."""
-        declared = self._table[self._layout.body or 0].get("properties", {})
-        names = {name.casefold() for name in self._layout.withheld}
+        """An open body could carry a fixed name, and so could an object that a form explodes into its own fields."""
+        declared = self._table[self._layout.body or ANYTHING].get("properties", {})
+        styles = self._operation.body.styles if self._operation.body else {}
+        exploded = {
+            key for key, style in styles.items() if style.name == "form" and style.explode and not style.media_type
+        }
         return {
-            key: value for key, value in body.items() if key in declared or not {key.casefold(), spelling(key)} & names
+            key: self._unfixed(value, ()) if key in exploded and isinstance(value, dict) else value
+            for key, value in self._unfixed(body, declared).items()
+        }
+
+    def _unfixed(self, members: dict[str, Any], declared: Collection[str]) -> dict[str, Any]:
+        return {
+            key: value for key, value in members.items() if key in declared or not spells(key, self._layout.withheld)
         }

@@ -3,16 +3,15 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from jsonschema_rs import Draft202012Validator
-
 from apim_tools.openapi.model import Table
 from apim_tools.schema.layout import Layout
 from apim_tools.wire.arguments import Faults, Flat, Grouped, Values, root_node
-from apim_tools.wire.faults import Fault, explain, refusal
+from apim_tools.wire.explaining import Explainer
+from apim_tools.wire.faults import Fault, refusal
 from apim_tools.wire.json_data import Copier, NotJSON
 from apim_tools.wire.repair import Repairer, from_json, takes_null
 from apim_tools.wire.safety import unsafe
-from apim_tools.wire.validation import compile_validator
+from apim_tools.wire.validation import Validators, compile_validator
 
 
 class Checker:
@@ -22,7 +21,7 @@ class Checker:
         self._root = root_node(layout)
         self._validator = compile_validator(table, self._root)
         self._guarded = [(f"{p.location}:{p.name}", p) for p in layout.parameters if p.location != "query"]
-        self._alternatives: dict[int, Draft202012Validator] = {}
+        self._validators = Validators(table)
 
     def check(self, arguments: Any) -> dict[str, Any]:
         """The arguments as they will be sent, still in the model's names. Raises `ArgumentError`."""
@@ -31,9 +30,9 @@ class Checker:
         values = self._without_nulls(self.names.values(_copied(arguments, copier), faults))
         found: list[Fault] = []
         if copier.saw_whole_float or not self._validator.is_valid(values):
-            values = Repairer(self._table, self._accepts).repair(values, self._root)
-            errors = self._validator.iter_errors(values) if self._validate else ()
-            found += (fault for error in errors for fault in explain(error))
+            values = Repairer(self._table, self._validators).repair(values, self._root)
+            if self._validate:
+                found += Explainer(self._validators).faults(self._validator, values)
         found += self._unsendable(values)
         if faults or found:
             raise refusal(faults + [(self.names.label(fault.path), fault.text) for fault in found])
@@ -51,11 +50,6 @@ class Checker:
         for key, parameter in self._guarded:
             if text := unsafe(parameter, values.get(key)):
                 yield Fault((key,), text)
-
-    def _accepts(self, index: int, value: Any) -> bool:
-        if index not in self._alternatives:
-            self._alternatives[index] = compile_validator(self._table, self._table[index])
-        return self._alternatives[index].is_valid(value)
 
 
 def _copied(arguments: Any, copier: Copier) -> dict[str, Any]:

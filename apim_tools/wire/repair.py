@@ -12,6 +12,7 @@ from apim_tools.openapi.model import ANYTHING, Node, Table, types_of
 from apim_tools.openapi.schemas.keywords import kind_of
 from apim_tools.schema.inlining import branches
 from apim_tools.wire.json_data import Copier, NotJSON
+from apim_tools.wire.validation import Validators
 
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,99})(?:\.[0-9]{1,99})?(?:[eE][-+]?[0-9]{1,2})?")
 _MOST_TRIALS = 5_000
@@ -28,8 +29,8 @@ def takes_null(table: Table, index: int) -> bool:
 
 
 class Repairer:
-    def __init__(self, table: Table, accepts: Callable[[int, Any], bool]) -> None:
-        self._table, self._accepts = table, accepts
+    def __init__(self, table: Table, validators: Validators) -> None:
+        self._table, self._validators = table, validators
         self._trials = _MOST_TRIALS
 
     def repair(self, value: Any, node: Node, depth: int = 0) -> Any:
@@ -64,12 +65,12 @@ class Repairer:
         if self._trials < 0:
             return value
         for index in alternatives:
-            if self._accepts(index, value):
+            if self._validators[index].is_valid(value):
                 return self.repair(value, self._table[index], depth)
         listed = isinstance(value, str) and value.lstrip().startswith("[")
         for index in sorted(alternatives, key=lambda i: ("array" in types_of(self._table[i])) != listed):
             mended = self.repair(value, self._table[index], depth)
-            if self._accepts(index, mended):
+            if self._validators[index].is_valid(mended):
                 return mended
         return value
 

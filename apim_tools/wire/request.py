@@ -1,6 +1,5 @@
 """Assembles the request from an operation's values."""
 
-import re
 from collections.abc import Collection
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote
@@ -13,15 +12,8 @@ from apim_tools.openapi.paths import TEMPLATE
 from apim_tools.wire.arguments import Values
 from apim_tools.wire.bodies import form_pairs, write_body
 from apim_tools.wire.faults import Unsendable
-from apim_tools.wire.safety import climbs
+from apim_tools.wire.safety import climbs, spells
 from apim_tools.wire.styles import Pair, as_content, escaped, expanded, pairs, query_string, verbatim
-
-_NAME_END = re.compile(r"[\[\x00]")
-
-
-def spelling(name: str) -> str:
-    """Many servers take `Tenant` and `tenant[]` for `tenant`."""
-    return _NAME_END.split(name, 1)[0].strip().casefold() or name
 
 
 class RequestWriter:
@@ -40,7 +32,8 @@ class RequestWriter:
             p if i % 2 else quote(p, safe="/%:@!$&'()*+,;=") for i, p in enumerate(TEMPLATE.split(operation.path))
         ]
         self._constant = [("query", name) for name, _ in parse_qsl(operation.query, keep_blank_values=True)]
-        self._headers = {**({"Accept": operation.accept} if operation.accept else {}), **operation.headers}
+        accept = operation.responses.accept()
+        self._headers = {**({"Accept": accept} if accept else {}), **operation.headers}
 
     def write(
         self, base_url: str, values: Values, reserved: Collection[Place], fixed: Collection[str]
@@ -108,7 +101,7 @@ class _Guard:
 
     def withholds(self, location: str, name: str) -> bool:
         names = [*self._fixed, *(other for where, other in self._withheld if where == location)]
-        return any(name.casefold() == other.casefold() or spelling(name) == other.casefold() for other in names)
+        return spells(name, names)
 
     def allowed(self, parameter: Parameter, found: list[Pair]) -> list[Pair]:
         if self._reserved and self.reserves(parameter.location, parameter.name):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from jsonschema_rs import Draft202012Validator
+from jsonschema_rs import Draft202012Validator, ValidationError
 
 from apim_tools.openapi.model import Node, Table
 from apim_tools.openapi.schemas.patterns import PATTERN_OPTIONS
@@ -21,6 +21,26 @@ _CHILDREN = frozenset({*_ONE, *_IN_PLACE, *_NAMED, "prefixItems", "anyOf"})
 _MOST_DEFINITIONS = 8_000
 # Schemas that apply to the same value multiply the work, so only this many are checked for each.
 _MOST_IN_PLACE = 2_000
+_ALTERNATIVES = "x-alternatives"
+
+
+class Validators:
+    """A validator for each node that one is needed for."""
+
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        self._compiled: dict[int, Draft202012Validator] = {}
+
+    def __getitem__(self, index: int) -> Draft202012Validator:
+        if index not in self._compiled:
+            self._compiled[index] = compile_validator(self._table, self._table[index])
+        return self._compiled[index]
+
+
+def alternatives_of(error: ValidationError) -> list[int]:
+    """Where the error is that a value fits no branch of a union, the branches."""
+    schema = error.kind.as_dict()["schema"] if error.kind.name == "not" else None
+    return [int(index) for index in schema.get(_ALTERNATIVES, ())] if isinstance(schema, dict) else []
 
 
 def compile_validator(table: Table, root: Node) -> Draft202012Validator:
@@ -76,5 +96,10 @@ class _Writer:
             return {}
         schema = {key: self._schema(self._table[node[key]], depth + 1) for key in conditions}
         if alternatives:
-            schema["anyOf"] = [self._schema(self._table[index], depth + 1) for index in alternatives]
+            schema["allOf"] = [*node.get("also", ()), self._union(alternatives, depth)]
         return schema
+
+    def _union(self, alternatives: list[int], depth: int) -> dict[str, Any]:
+        """Negated twice, which gives one error. A bare `anyOf` gives those of every branch of every union within."""
+        union = {"anyOf": [self._schema(self._table[index], depth + 1) for index in alternatives]}
+        return {"not": {"not": union, _ALTERNATIVES: alternatives}}

@@ -13,7 +13,10 @@ _TYPES = {
     **dict.fromkeys(["int", "int32", "int64", "long"], "integer"),
     **dict.fromkeys(["float", "double", "decimal"], "number"),
     **dict.fromkeys(["str", "text", "date", "datetime", "date-time", "uuid", "file", "binary"], "string"),
-    "bool": "boolean", "list": "array", "dict": "object", "map": "object",
+    "bool": "boolean",
+    "list": "array",
+    "dict": "object",
+    "map": "object",
 }
 _KINDS = {str: "string", bool: "boolean", int: "integer", float: "number", list: "array", dict: "object"}
 _COUNTS = ("Length", "Items", "Properties")
@@ -41,7 +44,7 @@ def _count(value: Any) -> int | None:
 
 
 def _text(value: Any) -> str | None:
-    return text(value) or None
+    return (value if type(value) is str else text(value)) or None
 
 
 def _data(value: Any) -> Any:
@@ -132,6 +135,9 @@ def merge(node: Node, other: Node) -> None:
 def settle(node: Node) -> None:
     """Makes the type, the allowed values and `nullable` agree."""
     types = types_of(node)
+    if types == ["string"] and "nullable" not in node and all(type(value) is str for value in node["enum"]):
+        node["enum"] = list(dict.fromkeys(node["enum"]))
+        return
     if "enum" in node:
         values = list({encode(value): value for value in (_as_type(v, types) for v in node["enum"])}.values())
         if types == ["array"] and not any(isinstance(value, list) for value in values):

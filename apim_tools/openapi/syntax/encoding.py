@@ -25,7 +25,7 @@ def as_utf8(content: bytes | str) -> bytes:
         data = _transcoded(data, encoding)
     else:
         _check_utf8(data)
-    return data.removeprefix(codecs.BOM_UTF8)
+    return data.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")  # Which old Windows tools end a file with.
 
 
 def _unzipped(data: bytes) -> bytes:

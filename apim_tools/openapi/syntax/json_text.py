@@ -6,10 +6,11 @@ A value may thus still be `Raw` bytes. `members` and `skim` open one level of it
 import json
 import re
 import sys
+from contextlib import suppress
 from itertools import accumulate
 from typing import Any
 
-from msgspec import MsgspecError, Raw
+from msgspec import MsgspecError, Raw, ValidationError
 from msgspec.json import Decoder
 
 from apim_tools.limits import MAX_NESTING
@@ -18,7 +19,7 @@ from apim_tools.openapi.syntax.failure import Unreadable, too_deep
 _WHOLE = Decoder()
 _MEMBERS = Decoder(dict[str, Raw])
 _STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?'
-_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|#[^\n]*|/\*.*?(?:\*/|\Z)|^\.\.\.\s*\Z", re.S | re.M)
+_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|#[^\n]*|/\*.*?(?:\*/|\Z)|^(?:\.\.\.|---|%YAML).*?$", re.S | re.M)
 _LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])", re.S)
 _NO_BRACKET = re.compile(rf'(?:{_STRING}|[^"\[\]{{}}]++)++'.encode(), re.S)
 _LONE_SURROGATE = re.compile(r"(\\ud[89ab]..\\ud[c-f]..|\\\\)|\\ud[89a-f]..", re.I)
@@ -26,11 +27,13 @@ _STEP = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
 _SMALL = 2**20
 
 
-def read_json(data: bytes) -> Any:
+def read_json(data: bytes, shape: Decoder[Any] | None) -> Any:
     # In a large file the decoder's own guard saves this scan, unless the program has lifted that guard.
     if len(data) < _SMALL or sys.getrecursionlimit() > 5_000:
         _check_nesting(data)
     try:
+        with suppress(ValidationError):
+            return (shape or _MEMBERS).decode(data)
         return _MEMBERS.decode(data)
     except RecursionError:
         raise too_deep() from None

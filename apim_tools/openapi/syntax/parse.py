@@ -4,26 +4,32 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from msgspec.json import Decoder
+
 from apim_tools.errors import SourceError
 from apim_tools.openapi.syntax.encoding import as_utf8
 from apim_tools.openapi.syntax.failure import Unreadable
 from apim_tools.openapi.syntax.json_text import members, read_json, whole
 from apim_tools.openapi.syntax.yaml_text import read_yaml
 
-_JSON = re.compile(rb'(?:\s++|//[^\n]*+|#[^\n]*+|/\*.*?\*/|---\s)*+(?:\{\s*+(?:["}/]|\Z)|\[)', re.S)
-_LEADING_MARKER = re.compile(rb"\A((?:\s++|#[^\n]*+)*+)---")
+_JSON = re.compile(rb'(?:\s++|//[^\n]*+|#[^\n]*+|/\*.*?\*/|---[ \t]*[\r\n])*+(?:\{\s*+(?:["}/]|\Z)|\[)', re.S)
 _PAGE = re.compile(rb"\s*+<")
 _VERSION = re.compile(rb"""version["']?[ \t]*+:[ \t]*+([0-9]{1,20}(?:\.[0-9]{0,20})?)[ \t]*+[,}#\r\n]""")
 
 
-def parse(content: bytes | str | Mapping[str, Any], location: str, warnings: list[str]) -> Any:
-    """The file's data, in which JSON may still be raw. Raises `SourceError` with the file, line and cause."""
+def parse(
+    content: bytes | str | Mapping[str, Any], location: str, warnings: list[str], shape: Decoder[Any] | None = None
+) -> Any:
+    """The file's data, in which JSON is opened only as far as `shape` says.
+
+    Raises `SourceError` with the file, line and cause.
+    """
     if isinstance(content, Mapping):
         return dict(content)
     found: list[str] = []
     try:
         data = as_utf8(content)
-        root = _read(data, found)
+        root = _read(data, found, shape)
         if isinstance(root, dict) and "info" in root:
             _respell_version(root, data)
     except Unreadable as failure:
@@ -32,7 +38,7 @@ def parse(content: bytes | str | Mapping[str, Any], location: str, warnings: lis
     return root
 
 
-def _read(data: bytes, warnings: list[str]) -> Any:
+def _read(data: bytes, warnings: list[str], shape: Decoder[Any] | None) -> Any:
     if _PAGE.match(data):
         raise Unreadable(
             "it is an HTML or XML page, perhaps a login page or a documentation viewer, not an OpenAPI description. "
@@ -40,7 +46,7 @@ def _read(data: bytes, warnings: list[str]) -> Any:
         )
     if not _JSON.match(data):
         return read_yaml(data, warnings)
-    return read_json(_LEADING_MARKER.sub(rb"\1", data) if b"---" in data[:4096] else data)
+    return read_json(data, shape)
 
 
 def _respell_version(root: dict[str, Any], data: bytes) -> None:

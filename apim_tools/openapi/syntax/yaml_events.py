@@ -33,6 +33,8 @@ def build(text: str, warnings: list[str]) -> list[Any]:
     except yaml.MarkedYAMLError as error:
         cause = ", ".join(filter(None, [error.context, error.problem]))
         line = error.problem_mark.line + 1 if error.problem_mark else None
+        if "nesting depth" in cause:
+            raise too_deep(line) from None
         raise Unreadable(f"it is not valid YAML ({cause})", line) from None
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1

@@ -18,6 +18,9 @@ _LARGE = 2**18
 _DEEP_LINE = re.compile(rf"\n[ \t?:-]{{{MAX_NESTING}}}")
 _ANCHOR = re.compile(r"&(?<![^\s\[{,:]&)([^\s\[\]{},]+)")
 _MERGE = re.compile(r"<<[ \t]*:")
+# yaml-rs reads 1_000 and 0b11 as numbers, which YAML 1.2 does not. Each pattern begins with a literal, to be quick.
+_OLD_NUMBER_ENDS = re.compile(r"_(?<=\d_)[\d_.]*+(?=[\s,\]}:])"), re.compile(r"0b[01_]++(?=[\s,\]}:])")
+_NUMBER_START = re.compile(r"[-:\[,{\n] *[-+]?[\d_.]*\Z")
 _INDENT = re.compile(r"^[ \t]+", re.M)
 _TAB_INDENT = re.compile(r"^ *\t", re.M)
 _MIXED_INDENT = re.compile(r"^\t* ", re.M)
@@ -38,7 +41,7 @@ def read_yaml(data: bytes, warnings: list[str]) -> Any:
 
 
 def _read(text: str, warnings: list[str]) -> Any:
-    if len(text) > _LARGE and (quick := _quickly(text)):
+    if len(text) > _LARGE and not _has_old_number(text) and (quick := _quickly(text)):
         return quick
     try:
         documents = [document for document in yaml_events.build(text, warnings) if document is not None]
@@ -73,6 +76,11 @@ def _is_tame(text: str) -> bool:
         return False
     anchors = set(_ANCHOR.findall(text))
     return len(anchors) < 32 and not any(f"*{name}" in text for name in anchors)
+
+
+def _has_old_number(text: str) -> bool:
+    starts = (found.start() for pattern in _OLD_NUMBER_ENDS for found in pattern.finditer(text))
+    return any(_NUMBER_START.search(text, max(0, start - 100), start) for start in starts)
 
 
 def _read_tabbed(text: str, line: int, warnings: list[str]) -> Any:

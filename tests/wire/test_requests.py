@@ -1,0 +1,139 @@
+import pytest
+
+from apim_tools import ArgumentError
+from tests.making import body, function_of, parameter, parts_of, record
+
+VALUES = {"text": "blue", "list": ["blue", "black"], "object": {"R": 100, "G": 200}}
+FORM = "application/x-www-form-urlencoded"
+BINARY = {"type": "string", "format": "binary"}
+
+
+@pytest.mark.parametrize(
+    ("location", "style", "explode", "expected"),
+    [
+        ("path", "simple", False, ["blue", "blue,black", "R,100,G,200"]),
+        ("path", "simple", True, ["blue", "blue,black", "R=100,G=200"]),
+        ("path", "label", False, [".blue", ".blue,black", ".R,100,G,200"]),
+        ("path", "label", True, [".blue", ".blue.black", ".R=100.G=200"]),
+        ("path", "matrix", False, [";c=blue", ";c=blue,black", ";c=R,100,G,200"]),
+        ("path", "matrix", True, [";c=blue", ";c=blue;c=black", ";R=100;G=200"]),
+        ("query", "form", False, ["c=blue", "c=blue,black", "c=R,100,G,200"]),
+        ("query", "form", True, ["c=blue", "c=blue&c=black", "R=100&G=200"]),
+        ("query", "spaceDelimited", False, ["c=blue", "c=blue%20black", "c=R%20100%20G%20200"]),
+        ("query", "pipeDelimited", False, ["c=blue", "c=blue%7Cblack", "c=R%7C100%7CG%7C200"]),
+        ("query", "deepObject", True, ["c=blue", "c%5B%5D=blue&c%5B%5D=black", "c%5BR%5D=100&c%5BG%5D=200"]),
+        ("header", "simple", False, ["blue", "blue,black", "R,100,G,200"]),
+        ("header", "simple", True, ["blue", "blue,black", "R=100,G=200"]),
+        ("cookie", "form", False, ["c=blue", "c=blue,black", "c=R,100,G,200"]),
+        ("cookie", "cookie", True, ["c=blue", "c=blue; c=black", "R=100; G=200"]),
+    ],
+)
+def test_each_style(location, style, explode, expected):
+    declared = {"name": "c", "in": location, "style": style, "explode": explode, "schema": {}}
+    function = function_of({"parameters": [declared]}, "/{c}" if location == "path" else "/")
+    requests = [function.request({"c": value}) for value in VALUES.values()]
+    written = [r.headers.get("c") or r.headers.get("cookie") or r.url.raw_path.decode().lstrip("/?") for r in requests]
+    assert written == expected
+
+
+def query(declared, value):
+    return (
+        function_of({"parameters": [{"name": "q", "in": "query", **declared}]}).request({"q": value}).url.query.decode()
+    )
+
+
+def test_reserved_characters_pass_but_never_those_that_would_add_a_parameter():
+    assert query({"allowReserved": True}, "a/b%2F&c=d#e+100%") == "q=a/b%2F%26c%3Dd%23e%2B100%25"
+
+
+def test_a_number_is_written_without_an_exponent():
+    assert query({}, 1e-7) == "q=0.0000001"
+
+
+@pytest.mark.parametrize(
+    ("media_type", "value", "expected"),
+    [(FORM, {"a": "x y", "b": [1, 2]}, "a=x%20y&b=1&b=2"), ("application/json", {"a": 1}, "%7B%22a%22%3A1%7D")],
+)
+def test_a_querystring_parameter_is_the_whole_query(media_type, value, expected):
+    assert query({"in": "querystring", "content": {media_type: {"schema": {"type": "object"}}}}, value) == expected
+
+
+def test_nested_swagger_arrays_have_a_delimiter_each():
+    rows = {"name": "q", "in": "query", "type": "array", "collectionFormat": "pipes", "items": {"type": "array"}}
+    assert query(rows, [[1, 2], [3]]) == "q=1,2%7C3"
+
+
+def test_a_header_may_hold_any_text_but_controls():
+    function = function_of({"parameters": [parameter("Name", "header")]})
+    assert (b"Name", "Zoë".encode()) in function.request({"Name": "Zoë"}).headers.raw
+    with pytest.raises(ArgumentError, match="control character"):
+        function.request({"Name": "a\0b"})
+
+
+def test_a_form_nests_by_brackets_where_told_and_else_as_json():
+    function = function_of(
+        body(record(items={"type": "array"}, meta=record()), FORM, encoding={"items": {"style": "deepObject"}})
+    )
+    content = function.request({"items": [{"id": 1}, {"id": 2}], "meta": {"a": 1}}).content
+    assert content == b"items%5B0%5D%5Bid%5D=1&items%5B1%5D%5Bid%5D=2&meta=%7B%22a%22%3A1%7D"
+
+
+def test_multipart_takes_several_files_and_keeps_their_names_inside_the_header():
+    schema = record(files={"type": "array", "items": BINARY}, ids={"type": "array"})
+    function = function_of(body(schema, "multipart/form-data", encoding={"ids": {"contentType": "application/json"}}))
+    files = [{"filename": "a.png", "base64": "/wD+\n/w"}, {"filename": 'b"\r\nX: y', "content": "é"}]
+    request = function.request({"files": files, "ids": [1, 2]})
+    assert [tuple(part.values()) for part in parts_of(request.headers["content-type"], request.content)] == [
+        ("files", "a.png", "image/png", b"\xff\x00\xfe\xff"),
+        ("files", "b%22%0D%0AX: y", "application/octet-stream", "é".encode()),
+        ("ids", None, "application/json", b"[1,2]"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "file",
+    [
+        "/etc/hostname",
+        {"path": "/etc/hostname"},
+        {"filename": "a"},
+        {"base64": "not base64!"},
+        {"content": "a", "base64": "Yg=="},
+    ],
+)
+def test_a_file_is_given_by_its_content_alone(file):
+    with pytest.raises(ArgumentError, match="- file"):
+        function_of(body(record(file=BINARY), "multipart/form-data")).request({"file": file})
+
+
+@pytest.mark.parametrize(
+    ("media_type", "schema", "value", "content_type", "content"),
+    [
+        ("*/*", {"type": "object"}, {"a": 1}, "application/json", b'{"a":1}'),
+        ("image/*", {}, {"filename": "a.gif", "content": "GIF"}, "image/gif", b"GIF"),
+        ("text/csv", {}, "é", "text/csv; charset=utf-8", "é".encode()),
+        ("text/plain; charset=iso-8859-1", {}, "é", "text/plain; charset=iso-8859-1", b"\xe9"),
+        ("application/x-ndjson", {"type": "array"}, [{"a": 1}, 2], "application/x-ndjson", b'{"a":1}\n2\n'),
+        ("application/xml", {"type": "string"}, "<a/>", "application/xml", b"<a/>"),
+    ],
+)
+def test_other_media_types(media_type, schema, value, content_type, content):
+    request = function_of(body(schema, media_type)).request({"body": value})
+    assert (request.headers["content-type"], request.content) == (content_type, content)
+
+
+def test_xml_follows_the_schemas_xml_objects():
+    schema = record(
+        id={"type": "integer", "xml": {"attribute": True}},
+        name={"type": "string", "xml": {"prefix": "p", "namespace": "urn:p"}},
+        tags={"type": "array", "xml": {"wrapped": True}, "items": {"type": "string", "xml": {"name": "tag"}}},
+        ok={"type": "array", "items": {"type": "boolean"}},
+        extra=record(),
+    )
+    function = function_of(body({**schema, "xml": {"name": "pet"}}, "application/xml"))
+    document = function.request({"id": 1, "name": "<&>", "tags": ["a", "b"], "ok": [True, False]}).content.decode()
+    assert document.splitlines()[1] == (
+        '<pet id="1"><p:name xmlns:p="urn:p">&lt;&amp;&gt;</p:name>'
+        "<tags><tag>a</tag><tag>b</tag></tags><ok>true</ok><ok>false</ok></pet>"
+    )
+    with pytest.raises(ArgumentError, match="not a name that XML allows"):
+        function.request({"extra": {"a><b": 1}})
