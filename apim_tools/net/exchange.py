@@ -1,7 +1,6 @@
-"""One request carried to its final response: redirects, retries and the credential's flow. Written once, for both
-kinds of channel.
-"""
+"""One request carried to its final response, on either channel: redirects, retries and the credential's flow."""
 
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,6 +11,7 @@ from apim_tools.errors import APIMError
 from apim_tools.net import disclosure, redirects, retry
 from apim_tools.net.body import ACCEPT_ENCODING
 from apim_tools.net.channels import Channel
+from apim_tools.net.deadline import allowance
 from apim_tools.net.faults import Fault
 from apim_tools.net.masking import Secrets
 from apim_tools.net.redirects import Follow
@@ -21,6 +21,8 @@ REPEATABLE = "apim_tools.repeatable"
 """A request extension, with which a credential marks a token request as harmless to retry."""
 
 _DEFAULT_HEADERS = (("Accept", "*/*"), ("Accept-Encoding", ACCEPT_ENCODING), ("User-Agent", "apim-tools"))
+_MAX_TOKEN_BYTES = 2**20
+_UNDERSTOOD = (APIMError, httpx.TransportError, TimeoutError)
 _NOT_APPLIED = (307, 308, 401, 429)
 
 
@@ -100,7 +102,7 @@ class Exchange:
         fresh = _copy(plain)
         try:
             return await self.channel.authenticate(auth, fresh, partial(self._send_for_credential, plain))
-        except (APIMError, httpx.TransportError, TimeoutError):
+        except _UNDERSTOOD:
             raise
         except Exception as error:
             # Its text may hold a secret that we have never seen.
@@ -117,19 +119,26 @@ class Exchange:
         return await self._send_call(request)
 
     def _protect_query(self, plain: httpx.Request, request: httpx.Request) -> None:
-        """Where a credential appended a parameter that an argument had set, only the credential's is sent."""
+        """Where a credential added a parameter that an argument had set too, only the credential's is sent."""
         before, after = query_pairs(plain.url), query_pairs(request.url)
-        names = {pair_name(pair) for pair in after[len(before) :]}
-        self._credential_query |= names
-        if any(pair_name(pair) in names for pair in after[: len(before)]) and after[: len(before)] == before:
-            request.url = with_pairs(request.url, pairs_without(plain.url, names) + after[len(before) :])
+        given = Counter(map(pair_name, before))
+        added = Counter(map(pair_name, after)) - given
+        self._credential_query |= added.keys()
+        if added.keys() & given.keys():
+            kept = []
+            for pair in after:
+                given[name := pair_name(pair)] -= 1
+                if name not in added or given[name] < 0:
+                    kept.append(pair)
+            request.url = with_pairs(request.url, kept)
 
     async def _send_call(self, request: httpx.Request) -> httpx.Response:
+        allowance()  # A credential may have used up the time, and then nothing is sent.
         self.attempts += 1
         before = self.maybe_written
         self.maybe_written = before or request.method not in retry.READS
         try:
-            response = await self._send(request)
+            response = await self._send(request, self.max_bytes)
         except retry.NEVER_CONNECTED:
             self.maybe_written = before
             raise
@@ -140,20 +149,21 @@ class Exchange:
     async def _send_aside(self, request: httpx.Request) -> httpx.Response:
         """A credential's own request, such as for a token."""
         _add_defaults(request)
+        attempt = partial(self._send, request, _MAX_TOKEN_BYTES)
         try:
-            return await self._retrying(partial(self._send, request), harmless=REPEATABLE in request.extensions)
+            return await self._retrying(attempt, harmless=REPEATABLE in request.extensions)
         except httpx.TimeoutException:
             raise TimeoutError from None
         except httpx.TransportError as error:
             raise Fault("auth", f"no token came from {origin(request.url)}: {self._explain(error)}") from None
 
-    async def _send(self, request: httpx.Request) -> httpx.Response:
+    async def _send(self, request: httpx.Request, max_bytes: int) -> httpx.Response:
         try:
-            return await self.channel.send(request, self.max_bytes)
-        except TimeoutError:
+            return await self.channel.send(request, max_bytes)
+        except _UNDERSTOOD:
             raise
-        except (OSError, httpx.DecodingError, httpx.StreamError) as error:
-            raise httpx.NetworkError(str(error)) from None
+        except Exception as error:  # Another library's transport raises that library's errors.
+            raise httpx.NetworkError(f"{type(error).__name__}: {error}") from None
 
     def _explain(self, error: httpx.TransportError) -> str:
         what = "could not connect" if isinstance(error, retry.NEVER_CONNECTED) else "the connection failed"

@@ -9,6 +9,7 @@ from html.entities import codepoint2name
 MASK = "***"
 
 _WORDS = re.compile(r"[A-Za-z0-9]+")
+_ESCAPES = ("%{:02X}", "%{:02x}", r"\u{:04x}", r"\u{:04X}", r"\\u{:04x}")
 _BASE64_TWINS = {"+": "-", "/": "_"}
 
 
@@ -32,10 +33,12 @@ class Secrets:
             self._sent.add(value)
 
     def mask(self, text: str) -> str:
-        found = [form for secret in self._sent for clue, form in _clues(secret) if clue in text]
-        found += [secret for secret in self._others if secret in text]
-        for form in sorted(set(found), key=len, reverse=True):
-            text = re.sub("".join(map(_spellings, form)), MASK, text)
+        suspects = {form for secret in self._sent for clue, form in _clues(secret) if clue in text}
+        suspects.update(secret for secret in self._others if secret in text)
+        for form in sorted(suspects, key=len, reverse=True):
+            text = text.replace(form, MASK)
+            if _may_be_escaped_in(text, form):
+                text = re.sub("".join(map(_spellings, form)), MASK, text)
         return text
 
     def mask_bytes(self, content: bytes) -> bytes:
@@ -45,15 +48,24 @@ class Secrets:
         return "<Secrets>"
 
 
+def _may_be_escaped_in(text: str, form: str) -> bool:
+    """Compiling a pattern takes milliseconds, and with a token for each user no cache would hold them all."""
+    words = _WORDS.findall(form)
+    return all(word in text for word in words) or any(clue in text for clue in _escaped(_longest_word(form)))
+
+
 @lru_cache(maxsize=1024)
 def _clues(secret: str) -> list[tuple[str, str]]:
     """Each form of the secret, beside text that must be there if it is: a pattern is too dear to try on every reply.
 
     Encoders leave letters and digits alone, or else escape every one.
     """
-    word = _longest_word(secret)
-    escaped = {"".join(style.format(ord(letter)) for letter in word) for style in ("%{:02X}", "%{:02x}", "\\u{:04x}")}
-    return [(clue, secret) for clue in (word, *escaped)] + [(_longest_word(form), form) for form in _in_base64(secret)]
+    word, encoded = _longest_word(secret), [(_longest_word(form), form) for form in _in_base64(secret)]
+    return [(clue, secret) for clue in (word, *_escaped(word))] + encoded
+
+
+def _escaped(word: str) -> set[str]:
+    return {"".join(style.format(ord(letter)) for letter in word[:8]) for style in _ESCAPES}
 
 
 def _longest_word(text: str) -> str:

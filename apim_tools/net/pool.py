@@ -16,6 +16,7 @@ import httpx
 
 from apim_tools.net.async_sockets import AsyncBackend
 from apim_tools.net.coroutines import run_now
+from apim_tools.net.direct import DirectConnection
 from apim_tools.net.environment import proxy_for, tls_context
 from apim_tools.net.sockets import Backend
 
@@ -123,6 +124,8 @@ def _new_connection(url: httpx.URL, *, blocking: bool) -> Any:
     if url.scheme not in ("http", "https") or not url.raw_host or not 0 <= (url.port or 0) < 2**16:
         raise httpx.UnsupportedProtocol("the address is no valid http:// or https:// URL")
     context, proxy = tls_context() if url.scheme == "https" else None, proxy_for(url)
+    if proxy is None and not blocking:
+        return DirectConnection(_core_url(url).origin, context, _IDLE_SECONDS)
     kind, backend = (httpcore.ConnectionPool, Backend) if blocking else (httpcore.AsyncConnectionPool, AsyncBackend)
     maker = kind(context, proxy, keepalive_expiry=_IDLE_SECONDS, network_backend=backend())  # type: ignore[arg-type]
     return maker.create_connection(_core_url(url).origin)

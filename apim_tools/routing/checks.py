@@ -5,17 +5,13 @@ from typing import NoReturn
 
 import httpx
 
-from apim_tools.errors import SettingsError
+from apim_tools.errors import SettingsError, UnpicklableError
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
-class _Unpicklable(SettingsError, TypeError):
-    """A `TypeError` too, which is what code that tries pickling expects."""
-
-
 def refuse_pickle(what: str) -> NoReturn:
-    raise _Unpicklable(
+    raise UnpicklableError(
         f"{what} can't be pickled, because it may hold a secret. Send the catalog to the other process and make the "
         "Router there, or give each secret as a function that looks it up."
     )

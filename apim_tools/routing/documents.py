@@ -48,7 +48,7 @@ def holds(route: Route, document: Document) -> bool:
     metadata = metadata_of(document)
     try:
         answer = metadata is not None and route.when(deepcopy(dict(metadata)))
-    except KeyError:
+    except LookupError:
         return False  # As in an expression: the document lacks the field.
     except Exception as error:
         raise SettingsError(f"the predicate of {route!r} raised {type(error).__name__}. Correct it.") from error

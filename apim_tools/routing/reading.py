@@ -102,7 +102,7 @@ def _shaped(content: Content, route: Route, status: str) -> Content:
 
 
 def _paging(headers: httpx.Headers) -> dict[str, str]:
-    found = {}
+    found: dict[str, str] = {}
     for name, value in headers.multi_items():
         if name == "link":
             links = ((url, _PAGING_RELATION.search(parameters)) for url, parameters in _LINK.findall(value))

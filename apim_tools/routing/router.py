@@ -1,7 +1,6 @@
 """The router: it picks each call's route, and owns the connections."""
 
 import asyncio
-import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
@@ -16,13 +15,13 @@ from apim_tools.net.coroutines import run_now
 from apim_tools.net.masking import Secrets, long_enough
 from apim_tools.net.transports import Transports
 from apim_tools.routing.checks import refuse_pickle
-from apim_tools.routing.credentials import Credential
 from apim_tools.routing.dispatch import Dispatch, Outcome
 from apim_tools.routing.documents import Definition
 from apim_tools.routing.log import log_call
 from apim_tools.routing.reply import Error, Reply
 from apim_tools.routing.route import Route
 from apim_tools.routing.table import Entry, Table
+from apim_tools.routing.verification import verify
 
 _PLAIN = Entry(Route(), "-")
 _LARGE_BYTES = 2**20
@@ -117,12 +116,9 @@ class Router:
         self._table, self._transports, self._secrets = table, Transports(), Secrets()
 
     def _dispatch(self, function: Function, channel: Channel) -> Dispatch | None:
-        entry = self._entry(function)
-        return Dispatch(self._table, entry, function, channel, self._secrets.for_one_call()) if entry else None
-
-    def _entry(self, function: Function) -> Entry | None:
         definition = _definition(function)
-        return _PLAIN if self._table.empty else self._table.find(definition, claim=True)
+        entry = _PLAIN if self._table.empty else self._table.find(definition, claim=True)
+        return Dispatch(self._table, entry, function, channel, self._secrets.for_one_call()) if entry else None
 
     def _refuse(self, function: Function, error: Error, text: str) -> Reply:
         reply = Reply._refusal(error, text)
@@ -137,13 +133,7 @@ class Router:
         return self._refuse(function, "no_route", text)
 
     def _verify(self, functions: Iterable[Function]) -> None:
-        """Raise or warn, when tools are built, about what would otherwise show only once a model calls one."""
-        functions = list(functions)
-        for warning in self._table.bind([Definition(function) for function in functions]):
-            warnings.warn(warning, stacklevel=3)
-        routed = [(function, self._entry(function) or _PLAIN) for function in functions]
-        _require_addresses(routed)
-        _require_key_places(routed)
+        verify(self._table, list(functions))
 
 
 def _definition(function: object) -> Definition:
@@ -152,23 +142,3 @@ def _definition(function: object) -> Definition:
             f'the router needs a Function, such as catalog["listItems"], not {type(function).__name__}.'
         )
     return Definition(function)
-
-
-def _require_addresses(routed: list[tuple[Function, Entry]]) -> None:
-    for function, entry in routed:
-        if not (function._operation.server or entry.route.base_url):
-            raise SettingsError(
-                f'the description of "{function._metadata["service_name"]}" gives no address for {function.name}. '
-                'Pass base_url="https://..." to the FunctionGenerator, or to its Route.'
-            )
-
-
-def _require_key_places(routed: list[tuple[Function, Entry]]) -> None:
-    placeless = {
-        entry for _, entry in routed if isinstance(entry.route.auth, Credential) and not entry.route.auth._place
-    }
-    for entry in placeless - {entry for function, entry in routed if function._operation.key_places}:
-        raise SettingsError(
-            f'the ApiKey of the route "{entry.label}" names no place, and the description has no API key scheme that '
-            "does. Give it header=, query= or cookie=."
-        )

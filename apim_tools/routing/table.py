@@ -27,7 +27,7 @@ class Table:
         if default is not None:
             self._ordered.append(_default_entry(default))
         self._owners: dict[str, Any] = {}  # The one service that each bare key serves.
-        self._seen: set[Key | None] = set()
+        self._seen: set[object] = set()
 
     @property
     def entries(self) -> list[Entry]:
@@ -51,10 +51,12 @@ class Table:
 
     def bind(self, documents: Sequence[Document]) -> list[str]:
         """Tie each bare key to its one service, or raise. Gives a warning for each key that has matched nothing."""
+        if not self._keyed:
+            return []
         owners = dict(self._owners)
         for document in documents:
             service, endpoint = _names(document)
-            self._seen |= {endpoint, (service, endpoint)} & self._keyed.keys()
+            self._seen.update(key for key in (endpoint, (service, endpoint)) if key in self._keyed)
             entry = self._by_key(document)
             if entry and isinstance(entry.key, str) and owners.setdefault(endpoint, service) != service:
                 raise SettingsError(_ambiguous(endpoint, owners[endpoint], service))
@@ -131,4 +133,4 @@ def _unmatched(key: Key, documents: Sequence[Document]) -> str:
         advice = hint(key[1], endpoints, "That service's endpoints")
     else:
         advice = hint(key[0], (service for service, _ in names), "The services")
-    return f"the router's key {key!r} matches no tool. {advice}"
+    return f"the router's key {key!r} matches none of these tools. {advice}"
