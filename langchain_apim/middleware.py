@@ -60,7 +60,10 @@ class LiveTools(AgentMiddleware[Any, Any]):
 
     def _resolved(self, request: ToolCallRequest) -> ToolCallRequest:
         binding = self._toolset.known.get(request.tool_call["name"])
-        if binding is None or (request.tool is not None and not _replaces(binding, request.tool)):
+        given = request.tool
+        if isinstance(given, APIMTool) and given._binding.toolset is self._toolset:
+            return request  # It follows the service by itself, and keeps whatever the user did to it.
+        if binding is None or (given is not None and not _replaces(binding, given)):
             return request
         return request.override(tool=self._shelf.tool(binding))
 

@@ -15,6 +15,7 @@ from apim_tools.toolset.binding import Binding
 from apim_tools.toolset.manner import ASYNC, BLOCKING, Manner
 from langchain_apim import graph
 from langchain_apim.artifact import storable
+from langchain_apim.schema import args_schema
 
 _HOW_TO_PAUSE = "call the tool in a LangGraph graph that has a checkpointer"
 
@@ -63,7 +64,7 @@ class APIMTool(StructuredTool):
         if self.func and not _is_ours(self.func):
             return self.func(**arguments)
         binding = self._binding
-        if binding.toolset.needs_approval:
+        if binding.toolset.needs_approval is not None:
             return self._output(run_now(self._attempt(arguments, call_id, BLOCKING).result()), call_id)
         return self._output(binding.call(arguments, graph.context()), call_id)
 
@@ -71,7 +72,7 @@ class APIMTool(StructuredTool):
         if self.coroutine and not _is_ours(self.coroutine):
             return await self.coroutine(**arguments)
         binding = self._binding
-        if binding.toolset.needs_approval:
+        if binding.toolset.needs_approval is not None:
             return self._output(await self._attempt(arguments, call_id, ASYNC).result(), call_id)
         return self._output(await binding.acall(arguments, graph.context()), call_id)
 
@@ -117,7 +118,7 @@ def build_tool(binding: Binding, artifacts: bool) -> APIMTool:
     tool = APIMTool(
         name=function.name,
         description=function.description,
-        args_schema=function.json_schema,
+        args_schema=args_schema(function),
         metadata={"sl_tool_metadata": function.sl_tool_metadata},
         func=plain.call,
         coroutine=plain.acall,

@@ -58,14 +58,14 @@ class APIMTool(FunctionTool):
 
     def call(self, /, *args: Any, **kwargs: Any) -> ToolOutput:
         binding, arguments = self._binding, self._arguments(args, kwargs)
-        if binding.toolset.needs_approval:
+        if binding.toolset.needs_approval is not None:
             attempt = Attempt(binding, arguments, None, BLOCKING, None, _HOW_TO_PAUSE)
             return self._output(run_now(attempt.result()), arguments)
         return self._output(binding.call(arguments, None), arguments)
 
     async def acall(self, /, *args: Any, **kwargs: Any) -> ToolOutput:
         binding, arguments = self._binding, self._arguments(args, kwargs)
-        if binding.toolset.needs_approval:
+        if binding.toolset.needs_approval is not None:
             run = await workflow_run(self._metadata.get_name(), arguments)
             return self._output(await Attempt(binding, arguments, None, ASYNC, run, _HOW_TO_PAUSE).result(), arguments)
         return self._output(await binding.acall(arguments, None), arguments)

@@ -7,6 +7,7 @@ import pytest
 from langchain.agents import create_agent
 from langchain_core.tools import BaseToolkit, StructuredTool, ToolException, tool
 from langchain_core.tracers.run_collector import RunCollectorCallbackHandler
+from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.checkpoint.memory import InMemorySaver
 
 import apim_tools
@@ -52,6 +53,17 @@ async def test_plain_arguments_are_not_taken_for_a_tool_call(server, arguments):
     send = tools_of(describe({"/send": {"post": operation("send", body=body)}}, server.url))["send"]
     assert send.invoke(arguments) == await send.ainvoke(arguments) == send.run(arguments) == '{"ok":true}'
     assert sent(server) == [arguments] * 3
+
+
+def test_a_nested_property_named_ref_is_told_in_prose_and_still_sent(server):
+    link = {"type": "object", "properties": {"$ref": TEXT, "title": TEXT}, "required": ["$ref"]}
+    body = {"links": {"type": "array", "items": link}, "extra": {"type": "object", "default": {"$ref": "#/a"}}}
+    send = tools_of(describe({"/send": {"post": operation("send", body=body)}}, server.url))["send"]
+    shown = convert_to_openai_tool(send)["function"]["parameters"]["properties"]
+    assert list(shown) == ["links", "extra"] and list(shown["links"]["items"]["properties"]) == ["title"]
+    assert 'needs the property "$ref" (string)' in shown["links"]["items"]["description"]
+    send.invoke({"links": [{"$ref": "a"}]})
+    assert sent(server) == [{"links": [{"$ref": "a"}]}]
 
 
 def test_input_that_is_no_object_is_refused(server):
