@@ -100,10 +100,10 @@ class Result:
             "sockets open after close": self.sockets_after_close,
         }
 
-    def is_flat(self):
-        """Whether the second half peaks no higher than the first, in which pools and caches fill."""
-        half = len(self.sockets) // 2
-        return all(max(series[half:]) <= MAX_GROWTH * max(series[:half]) for series in (self.megabytes, self.sockets))
+    def is_flat(self, users):
+        """Memory settles in the first half, as caches fill. Sockets come and go, but a user never needs over two."""
+        half = len(self.megabytes) // 2
+        return max(self.megabytes[half:]) <= MAX_GROWTH * max(self.megabytes[:half]) and max(self.sockets) <= 2 * users
 
 
 class CountingRouter(Router):
@@ -247,7 +247,8 @@ def main():
     seen = {"injected": result.record["faults"], "outcomes": dict(result.outcomes), **result.exceptions}
     for label, value in (seen | counts | series).items():
         print(f"{label}: {value}")
-    passed = not any(counts.values()) and result.is_flat() and result.outcomes.total() > options.calls - CALLS_A_RUN
+    complete = result.outcomes.total() > options.calls - CALLS_A_RUN
+    passed = complete and not any(counts.values()) and result.is_flat(options.users)
     print("Passed." if passed else "FAILED.")
     return not passed
 

@@ -1,7 +1,7 @@
 """An async HTTP/1.1 connection with no proxy, for one user at a time.
 
-httpcore's can be shared, and so takes locks that each yield to the loop. In a burst that holds every request back until
-all are built, and adds half to its time.
+httpcore's can be shared, and so takes locks that each yield to the loop. In a burst, that holds every request back
+until all are built, and the wait for the server no longer overlaps with our own work.
 """
 
 import ssl

@@ -1,4 +1,4 @@
-"""The default transport: httpcore's connections, kept in a free list.
+"""The default transport: connections kept in a free list.
 
 httpx's own pool looks through every connection for every request, and so slows down as it grows.
 """

@@ -70,9 +70,12 @@ def _masked_json(text: str, secrets: Secrets) -> tuple[Any, str]:
         # Half a surrogate pair, left where a server cut a string short, is valid JSON but can't be encoded again.
         data = msgspec.json.decode(_ESCAPED_SURROGATE.sub(lambda match: "\ufffd" if match[1] else match[0], text))
     text = compact(data)
-    if secrets.mask(text) == text:
+    if (masked := secrets.mask(text)) == text:
         return data, text
-    data = _masked(data, secrets)
+    try:
+        data = msgspec.json.decode(masked)
+    except msgspec.DecodeError:  # The secret was a number, or part of an escape: only then is the slow walk needed.
+        data = _masked(data, secrets)
     return data, compact(data)
 
 

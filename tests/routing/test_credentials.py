@@ -7,7 +7,7 @@ from pydantic import SecretStr
 
 import apim_tools
 from apim_tools import ApiKey, Basic, Bearer, Route, Router, SettingsError
-from tests.routing.shop import SECRET, shop
+from tests.routing.shop import SECRET, in_turn, shop
 
 
 @pytest.mark.parametrize(
@@ -134,3 +134,28 @@ def test_cookies_are_never_kept(server, catalog, call):
     assert "set-cookie" not in call(router, catalog["list"]).headers
     call(router, catalog["list"])
     assert server.received[1].headers["Cookie"] is None
+
+
+async def test_an_auth_with_only_an_async_flow_is_never_skipped(server, catalog):
+    class OnlyAsync(httpx.Auth):
+        async def async_auth_flow(self, request):
+            request.headers["X-Key"] = "ours"
+            yield request
+
+    router = Router(default=OnlyAsync())
+    with pytest.raises(SettingsError, match="acall"):
+        router.call(catalog["list"], {})
+    await router.acall(catalog["list"], {})
+    assert [one.headers["X-Key"] for one in server.received] == ["ours"]
+
+
+def test_a_foreign_auths_token_request_is_not_taken_for_the_write(server, other_server, catalog, call, quick_retries):
+    class SigningIn(httpx.Auth):
+        def auth_flow(self, request):
+            response = yield httpx.Request("POST", f"{other_server.url}/token", data={"password": SECRET})
+            request.headers["X-Key"] = response.text
+            yield request
+
+    other_server.default = "ticket-4f9a11"
+    server.default = in_turn((429, b""), f"{SECRET} ticket-4f9a11")
+    assert call(Router(default=SigningIn()), catalog["add"]).text == "*** ***"
