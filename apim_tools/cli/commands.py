@@ -6,6 +6,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 
 from apim_tools import overview
 from apim_tools.catalog import Catalog
@@ -78,7 +79,8 @@ def browse(options: Namespace) -> int:
 
 def diff(options: Namespace) -> int:
     changes = _catalog(options.old, options).diff(_catalog(options.new, options))
-    echo(str(changes))
+    lines = [f"{kind}: {name}" for kind, names in asdict(changes).items() for name in names]
+    echo("\n".join(lines) or "no changes")
     return 1 if changes else 0
 
 

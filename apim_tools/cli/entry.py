@@ -4,21 +4,22 @@ import os
 import sys
 from collections.abc import Sequence
 
-from apim_tools.cli import commands
 from apim_tools.cli.output import complain, logs_as_warnings
-from apim_tools.cli.parser import build_parser
+from apim_tools.cli.parser import parse
 from apim_tools.errors import APIMError
 
 _MISTAKE, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
 
 # The library's errors name its Python arguments.
-_FLAGS = {"base_url": "--base-url", "auth=": "--source-auth-env"}
+_FLAGS = {"base_url": "--base-url", "auth=": "--source-auth-env", "Folder(...)": "--gateway"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and give its exit status."""
     try:
-        options = build_parser().parse_args(argv)
+        options = parse(sys.argv[1:] if argv is None else argv)
+        from apim_tools.cli import commands  # Late, so that --help is quick and Ctrl-C is caught meanwhile.
+
         with logs_as_warnings():
             return commands.BY_NAME[options.command](options)
     except KeyboardInterrupt:

@@ -7,13 +7,16 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from itertools import cycle
 from threading import Event, Thread
-
-import httpx
+from typing import TYPE_CHECKING
 
 from apim_tools.overview import HEADINGS, Row
 from apim_tools.terminal import columns, echo, one_line
 
+if TYPE_CHECKING:
+    import httpx
+
 _QUIET_SECONDS_ON_SCREEN, _QUIET_SECONDS_IN_LOG = 0.4, 2
+_LONGEST_UNBROKEN_NAME = 32
 
 
 def complain(message: str) -> None:
@@ -31,7 +34,7 @@ def show_table(rows: Sequence[Row]) -> None:
         echo(columns([HEADINGS, *(row.cells() for row in rows)]))
 
 
-def show_request(request: httpx.Request) -> None:
+def show_request(request: "httpx.Request") -> None:
     echo(f"{request.method} {request.url}")
     for name, value in request.headers.raw:
         echo(f"{name.decode()}: {value.decode(errors='replace')}")
@@ -89,7 +92,8 @@ def _show_fitted_table(rows: Sequence[Row]) -> None:
     from rich.text import Text
 
     headings = [Column(name, overflow="fold", justify="right" if name == "Size" else "left") for name in HEADINGS]
-    table = Table(*headings, box=SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    headings[0].no_wrap = all(len(row.name) <= _LONGEST_UNBROKEN_NAME for row in rows)  # Names get copied.
+    table = Table(*headings, box=SIMPLE_HEAD, show_edge=False, padding=0)
     for row in rows:
         table.add_row(*(Text(one_line(cell)) for cell in row.cells()))  # A plain string would be read as markup.
     Console().print(table)

@@ -1,6 +1,7 @@
 """The commands, their flags and their help."""
 
-from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from typing import Any, NoReturn
 
@@ -31,10 +32,12 @@ CREDENTIAL_FORMS = """\
   bearer:VAR        a bearer token
   basic:VAR         user:password
   key:VAR           an API key, sent where the description says
-  header:NAME:VAR   an API key in that header; also query:NAME:VAR and cookie:NAME:VAR"""
+  header:NAME:VAR   an API key in that header; query and cookie work alike"""
 
 
 class _Parser(ArgumentParser):
+    commands: Mapping[str, ArgumentParser]
+
     def __init__(self, **settings: Any) -> None:
         # An abbreviation that works today would break when a flag is added.
         super().__init__(allow_abbrev=False, formatter_class=RawDescriptionHelpFormatter, **settings)
@@ -43,14 +46,23 @@ class _Parser(ArgumentParser):
         self.exit(2, visible(f"{self.prog}: {message}\nSee `{self.prog} --help`.\n"))
 
 
-def build_parser() -> ArgumentParser:
+def parse(argv: Sequence[str]) -> Namespace:
+    parser = build_parser()
+    if argv and argv[0] in parser.commands:
+        # Only thus may a flag stand before an optional positional argument.
+        return parser.commands[argv[0]].parse_intermixed_args(argv[1:], Namespace(command=argv[0]))
+    return parser.parse_args(argv)
+
+
+def build_parser() -> _Parser:
     parser = _Parser(
         prog="apim-tools",
         description="Turn the APIs behind a gateway into tools for LLM agents.",
         epilog=f"{_examples([examples[0] for examples in _EXAMPLES.values()])}\n\n{_STATUS}",
     )
     parser.add_argument("--version", action="version", version=f"apim-tools {version('apim-tools')}")
-    commands = parser.add_subparsers(dest="command", required=True, title="commands")
+    commands = parser.add_subparsers(dest="command", required=True, metavar=f"{{{','.join(_EXAMPLES)}}}")
+    parser.commands = commands.choices
 
     def command(name: str, summary: str) -> ArgumentParser:
         epilog = _examples(_EXAMPLES[name])
@@ -102,9 +114,10 @@ def _add_sources(parser: ArgumentParser, **sources: str) -> None:
     add("--tag", action="append", help="operations with this tag")
     add("--path", action="append", help="operations at this path template or glob")
     add("--method", action="append", help="operations with this HTTP method")
-    parser.add_argument("--base-url", metavar="URL", help="replaces the description's server URL")
-    parser.add_argument("--layout", choices=["flat", "grouped"], default="flat", help="of arguments; default: flat")
-    parser.add_argument("--gateway", help=_GATEWAY)
+    add = parser.add_argument
+    add("--base-url", metavar="URL", help="replaces the description's server URL")
+    add("--layout", choices=["flat", "grouped"], default="flat", help="how arguments stand; default: flat")
+    add("--gateway", help=_GATEWAY)
     _add_access(parser)
 
 

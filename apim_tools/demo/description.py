@@ -64,7 +64,7 @@ def _inventory_paths() -> Json:
     search = [_parameter(name, "query", _FIELDS[name]) for name in ("department", "category", "warmth", "waterproof")]
     search.append(_parameter("limit", "query", {"type": "integer", "minimum": 1, "maximum": 50, "default": 20}))
     change = _object({name: _FIELDS[name] for name in ("price", "stock")})
-    items, item = "List the clothes that the store sells.", "Get one item, with its price and stock."
+    items, item = "Find items of clothing in the store.", "Get one item whose code is known."
     return {
         "/inventory": {
             "get": operation("listItems", items, _array(_ref("Item")), tags=["recommendation"], parameters=search),

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-import ipywidgets as widgets  # type: ignore[import-untyped]
+import ipywidgets as widgets
 
 from apim_tools.errors import APIMError, SettingsError, SourceError
 from apim_tools.generator import FunctionGenerator

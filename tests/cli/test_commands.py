@@ -48,7 +48,7 @@ def test_call_sends_the_request_and_prints_the_reply(cli, source, server, monkey
 def test_a_dry_run_shows_the_request_without_its_secret(cli, source, server, other_server, monkeypatch):
     monkeypatch.setenv("TOKEN", "a-long-secret")
     flags = ["--dry-run", "--auth-env", "bearer:TOKEN", "--base-url", f"{other_server.url}/v2"]
-    outcome = cli("call", source, "addOrder", '{"note": "hi"}', *flags)
+    outcome = cli("call", source, "addOrder", *flags, '{"note": "hi"}')
     assert outcome.out.startswith(f"POST {other_server.url}/v2/orders\n")
     assert json.loads(outcome.out.partition("\n\n")[2]) == {"note": "hi"}
     assert "a-long-secret" not in outcome.out + outcome.err
@@ -83,6 +83,7 @@ def test_a_failed_call_exits_with_1(cli, source, server):
     server.default = 401, {"message": "Who are you?"}
     outcome = cli("call", source, "listUsers")
     assert (outcome.status, outcome.out) == (1, "")
+    assert outcome.err.count("401") == 1
     assert "Who are you?" in outcome.err and "--auth-env" in outcome.err
 
 
@@ -109,6 +110,10 @@ def test_diff_exits_with_1_only_where_tools_changed(cli, shop, source, save):
     del shop["paths"]["/users"]
     newer = save(shop, "new.json")
     outcome = cli("diff", source, newer)
-    assert outcome.status == 1 and "getOrder" not in outcome.out
-    assert all(name in outcome.out for name in ("listCarts", "addOrder", "listUsers"))
+    assert (outcome.status, outcome.out) == (1, "added: listCarts\nremoved: listUsers\nchanged: addOrder\n")
     assert cli("diff", source, newer, "--path", "/orders/{id}").status == 0
+
+
+def test_browse_reaches_aws_at_the_given_address(cli, server):
+    server.routes = {"/restapis": {"item": [{"id": "a1", "name": "orders"}]}, "/v2/apis": {"items": []}}
+    assert cli("browse", "aws:", "eu-west-1", "--gateway-url", server.url).out == "orders\n"
