@@ -9,7 +9,7 @@ from apim_tools.net.faults import Fault
 
 ACCEPT_ENCODING = "gzip, deflate"
 
-_CODINGS = {"gzip", "x-gzip", "deflate"}
+_CODINGS = {b"gzip", b"x-gzip", b"deflate"}
 _MAX_CODINGS = 3
 _STEP = 2**16
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
@@ -22,8 +22,8 @@ class Body:
         self._response, self._request, self._limit = response, request, limit
         self._chunks: list[bytes] = []
         self._size = 0
-        codings = [coding.strip() for coding in response.headers.get("content-encoding", "").lower().split(",")]
-        self._layers = sum(coding in _CODINGS for coding in codings)
+        declared = b",".join(value for name, value in response.headers.raw if name.lower() == b"content-encoding")
+        self._layers = sum(coding.strip() in _CODINGS for coding in declared.lower().split(b","))
 
     def add(self, chunk: bytes) -> None:
         self._size += len(chunk)
@@ -32,13 +32,14 @@ class Body:
 
     def finish(self) -> httpx.Response:
         """A response that is read and decoded, and belongs to no connection."""
-        content, headers = b"".join(self._chunks), self._response.headers
-        if self._layers and not self._response.is_stream_consumed:
-            content = self._decoded(content)
-        if "content-encoding" in headers:
-            stale = (b"content-encoding", b"content-length")
-            headers = httpx.Headers([pair for pair in headers.raw if pair[0].lower() not in stale])
-        return httpx.Response(self._response.status_code, headers=headers, content=content, request=self._request)
+        content, headers = b"".join(self._chunks), self._response.headers.raw
+        if self._layers:
+            content = content if self._response.is_stream_consumed else self._decoded(content)
+            headers = [pair for pair in headers if pair[0].lower() not in (b"content-encoding", b"content-length")]
+        status, stream = self._response.status_code, httpx.ByteStream(content)
+        response = httpx.Response(status, headers=headers, stream=stream, request=self._request)
+        response._content = content  # As `read()` would, which passes it through httpx's own, unbounded decoders.
+        return response
 
     def _decoded(self, content: bytes) -> bytes:
         try:

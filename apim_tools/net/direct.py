@@ -8,10 +8,11 @@ import ssl
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from time import monotonic
-from typing import Any
+from typing import Any, NamedTuple
 
 import h11
 import httpcore
+import httpx
 
 from apim_tools.net.async_sockets import AsyncBackend
 
@@ -19,8 +20,14 @@ _READ_SIZE = 2**16
 _MAX_HEADER_BYTES = 100 * 1024
 
 
+class Head(NamedTuple):
+    status: int
+    headers: list[tuple[bytes, bytes]]
+    stream: AsyncIterator[bytes]
+
+
 class DirectConnection:
-    """As much of httpcore's connection interface as the pool uses."""
+    """Names its methods and errors as httpcore does, so that the pool treats both alike."""
 
     def __init__(self, origin: httpcore.Origin, context: ssl.SSLContext | None, idle_seconds: float) -> None:
         self._origin, self._context, self._idle_seconds = origin, context, idle_seconds
@@ -28,7 +35,7 @@ class DirectConnection:
         self._stream: Any = None
         self._expires_at = 0.0
 
-    async def handle_async_request(self, request: httpcore.Request) -> httpcore.Response:
+    async def send(self, request: httpx.Request) -> Head:
         if self._stream is None:
             await self._connect()
         # A server may answer, with a 413 for example, and hang up before it has read the whole request.
@@ -37,7 +44,7 @@ class DirectConnection:
         head = await self._next_event()
         while isinstance(head, h11.InformationalResponse):
             head = await self._next_event()
-        return httpcore.Response(head.status_code, headers=head.headers.raw_items(), content=self._body())
+        return Head(head.status_code, head.headers.raw_items(), self._body())
 
     def is_idle(self) -> bool:
         return self._http.our_state is h11.IDLE
@@ -57,7 +64,7 @@ class DirectConnection:
 
     async def _encoded(self, request: Any) -> bytes:
         try:
-            head = h11.Request(method=request.method, target=request.url.target, headers=request.headers)
+            head = h11.Request(method=request.method, target=request.url.raw_path, headers=request.headers.raw)
             body = [h11.Data(chunk) async for chunk in request.stream if chunk]
             return b"".join(self._http.send(event) or b"" for event in (head, *body, h11.EndOfMessage()))
         except h11.LocalProtocolError as error:

@@ -17,7 +17,7 @@ _PLAIN_NAME = re.compile(
     r"|version|date$|timestamp|locale|language|region|tenant|sha256",
     re.IGNORECASE,
 )
-_FIELD = re.compile(r"""([\w.-]{1,64})"?\s?[=:]\s?"?([^\s"&,;]+)""")
+_FIELD = re.compile(r"""(?<![\w.-])([\w.-]{1,64}+)"?\s?[=:]\s?"?([^\s"&,;]+)""")
 
 
 def in_header(name: str, value: str) -> Iterator[str]:

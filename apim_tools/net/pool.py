@@ -16,7 +16,7 @@ import httpx
 
 from apim_tools.net.async_sockets import AsyncBackend
 from apim_tools.net.coroutines import run_now
-from apim_tools.net.direct import DirectConnection
+from apim_tools.net.direct import DirectConnection, Head
 from apim_tools.net.environment import proxy_for, tls_context
 from apim_tools.net.sockets import Backend
 
@@ -45,6 +45,8 @@ class Pool(httpx.BaseTransport, httpx.AsyncBaseTransport):
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         lease = self._lease(asyncio.get_running_loop(), request.url)
         try:
+            if isinstance(lease.connection, DirectConnection):
+                return lease.response(await lease.connection.send(request))
             return lease.response(await lease.connection.handle_async_request(_core_request(request)))
         except BaseException as error:
             raise lease.failure(error) from None
@@ -90,7 +92,7 @@ class _Lease(httpx.SyncByteStream, httpx.AsyncByteStream):
         self._pool, self._key, self.connection = pool, key, connection
         self._stream: Any = None
 
-    def response(self, core: httpcore.Response) -> httpx.Response:
+    def response(self, core: httpcore.Response | Head) -> httpx.Response:
         self._stream = core.stream
         return httpx.Response(core.status, headers=core.headers, stream=self)
 

@@ -10,8 +10,8 @@ import httpx
 import pytest
 import trustme
 
-from apim_tools import ClientCredentials, Route, Router, SettingsError
-from tests.loopback import Server
+from apim_tools import ClientCredentials, FunctionGenerator, Route, Router, SettingsError
+from tests.loopback import Server, describe
 from tests.routing.shop import connections_to, shop, slowly, unused_url
 
 
@@ -181,3 +181,27 @@ def test_forked_workers_share_no_connection(server, catalog, own_transport):
         worker.start()
     assert [worker.join(60) or worker.exitcode for worker in workers] == [0, 0, 0]
     assert router.call(catalog["add"], {"name": "parent"}).data["name"] == "parent"
+
+
+async def test_a_connection_that_the_server_has_closed_is_not_used_for_a_write(server, catalog):
+    accepted, accept = [], server.get_request
+    server.get_request = lambda: accepted.append(accept()) or accepted[-1]
+    with Router(default=Route(retries=0)) as router:
+        for _ in range(2):
+            assert router.call(catalog["add"], {}).ok and (await router.acall(catalog["add"], {})).ok
+            while accepted:
+                accepted.pop()[0].shutdown(socket.SHUT_RDWR)
+    assert len(server.received) == 4
+
+
+async def test_replies_without_a_body_leave_the_connection_usable(server):
+    paths = {"/a": {"head": {"operationId": "head"}, "delete": {"operationId": "delete"}}}
+    catalog = FunctionGenerator(describe(paths, server.url)).generate()
+    server.default = lambda received: (200, "unsent") if received.method == "HEAD" else (204, b"")
+    async with Router(default=Route(retries=0)) as router:
+        assert [(await router.acall(catalog[name], {})).status for name in ("head", "delete", "head")] == [
+            200,
+            204,
+            200,
+        ]
+        assert connections_to(server) == 1
