@@ -181,6 +181,7 @@ def test_forked_workers_share_no_connection(server, catalog, own_transport):
         worker.start()
     assert [worker.join(60) or worker.exitcode for worker in workers] == [0, 0, 0]
     assert router.call(catalog["add"], {"name": "parent"}).data["name"] == "parent"
+    router.close()
 
 
 async def test_a_connection_that_the_server_has_closed_is_not_used_for_a_write(server, catalog):
