@@ -69,12 +69,12 @@ class Catalog:
         return {path: list(methods) for path, methods in paths.items()}
 
     def diff(self, newer: "Catalog") -> Changes:
-        """What `newer` adds, removes and changes."""
+        """What `newer` adds, removes and changes. A new title or version number alone changes no tool."""
         old, new = self._by_name, newer._by_name
         return Changes(
             added=tuple(name for name in new if name not in old),
             removed=tuple(name for name in old if name not in new),
-            changed=tuple(name for name in new if name in old and new[name] != old[name]),
+            changed=tuple(name for name in new if name in old and new[name]._behaviour() != old[name]._behaviour()),
         )
 
     def __len__(self) -> int:

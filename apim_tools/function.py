@@ -7,7 +7,7 @@ from typing import Any, Self
 import httpx
 from msgspec import Struct
 from msgspec.json import decode, encode
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from apim_tools.call import Call, context_or_ambient
 from apim_tools.errors import SettingsError
@@ -111,20 +111,21 @@ class Function:
         return self._binding
 
     def _behaviour(self) -> tuple[Any, ...]:
-        """Without what differs between two readings of one description: positions in the table."""
+        """What a model is shown and what is sent. Positions in the table differ from one reading to the next."""
         plan, operation = self._blueprint, self._operation
         parameters = tuple(replace(parameter, schema=0) for parameter in operation.parameters)
         body = operation.body and replace(operation.body, schema=0)
-        wire = astuple(
-            replace(operation, parameters=parameters, body=body, responses=operation.responses.accept(), description="")
-        )
-        return plan.name, plan.description, plan.schema, plan.metadata, wire, plan.fixed, plan.validate, plan.moved
+        unsaid = {"summary": "", "description": "", "responses": operation.responses.accept()}
+        wire = replace(operation, parameters=frozenset(parameters), body=body, **unsaid)
+        return plan.name, plan.description, decode(plan.schema), wire, plan.fixed, plan.validate, plan.moved
 
     def __eq__(self, other: object) -> bool:
-        return self is other or (isinstance(other, Function) and self._behaviour() == other._behaviour())
+        if not isinstance(other, Function):
+            return NotImplemented
+        return self is other or (self._metadata == other._metadata and self._behaviour() == other._behaviour())
 
     def __hash__(self) -> int:
-        return hash((self.name, self._blueprint.schema))
+        return hash((self.name, self.description))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Function, (self._blueprint,)

@@ -92,3 +92,11 @@ def test_a_diff_names_what_was_added_removed_and_changed():
     assert (changes.added, changes.removed, changes.changed) == (("GET_new",), ("GET_old",), ("GET_a", "PUT_a"))
     assert str(changes) == "added: GET_new; removed: GET_old; changed: GET_a, PUT_a"
     assert not version(True, 5, "/a1").diff(version(True, 5, "/a1"))
+
+
+def test_a_new_version_number_or_order_changes_no_tool():
+    def version(number, names):
+        root = {"info": {"title": "Shop", "version": number}}
+        return catalog_of({"/a": {"get": {"parameters": [parameter(name) for name in names]}}}, root=root)
+
+    assert not version("1", "ab").diff(version("2", "ba"))

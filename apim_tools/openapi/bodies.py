@@ -4,10 +4,10 @@ from typing import Any
 
 from apim_tools.openapi import media
 from apim_tools.openapi.document import Document, Warn
-from apim_tools.openapi.model import ANYTHING, Body, BodyKind, Node, Style, Table, add, types_of
+from apim_tools.openapi.model import ANYTHING, LOCATIONS, Body, BodyKind, Node, Style, Table, add, types_of
 from apim_tools.openapi.schemas.reader import SchemaReader
 from apim_tools.openapi.styles import STYLE_KEYS, openapi_style, swagger_style
-from apim_tools.openapi.values import flag, mapping, text, words
+from apim_tools.openapi.values import flag, keyword, mapping, text, words
 
 Fields = dict[str, Any]
 _FILE_MEMBERS = {"content": "The file as text.", "base64": "The file in base64, in place of content.", "filename": ""}
@@ -21,11 +21,15 @@ class BodyReader:
     def read(self, operation: Fields, parameters: list[Fields]) -> Body | None:
         if "requestBody" in operation:
             return self._request_body(self._document.follow(mapping(operation["requestBody"]), self._warn))
-        payload = [fields for fields in parameters if fields.get("in") in ("body", "formData", "formdata")]
+        payload = [
+            fields
+            for fields in parameters
+            if fields.get("in") not in LOCATIONS and keyword(fields.get("in")) in ("body", "formdata")
+        ]
         if not payload:
             return None
         offered = words(operation.get("consumes")) or words(self._document.root.get("consumes"))
-        if bodies := [fields for fields in payload if fields["in"] == "body"]:
+        if bodies := [fields for fields in payload if keyword(fields["in"]) == "body"]:
             media_type = media.choose(offered, self._preferred) or media.JSON
             return self._body(media_type, bodies[-1], bodies[-1].get("schema"), {})
         return self._form(payload, offered)

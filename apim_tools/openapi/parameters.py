@@ -11,7 +11,7 @@ from apim_tools.openapi.model import ANYTHING, LOCATIONS, Parameter, Place, Styl
 from apim_tools.openapi.paths import TEMPLATE, Path
 from apim_tools.openapi.schemas.reader import SchemaReader
 from apim_tools.openapi.styles import openapi_style, swagger_style
-from apim_tools.openapi.values import flag, listed, mapping, text
+from apim_tools.openapi.values import flag, keyword, listed, mapping, text
 
 Fields = dict[str, Any]
 # Besides the three that OpenAPI ignores, those that say where a request goes or where it ends.
@@ -81,7 +81,7 @@ class ParameterReader:
 
     def _new(self, fields: Fields) -> dict[Place, Parameter]:
         """The parameter by its place; nothing where it isn't offered."""
-        name, given = text(fields.get("name")), text(fields.get("in")).lower()
+        name, given = text(fields.get("name")), keyword(fields.get("in"))
         location = "query" if given == "querystring" else given
         if given in ("body", "formdata") or place(location, name) in self._withheld:
             return {}

@@ -5,7 +5,7 @@ from typing import Any
 from apim_tools.openapi.document import Document, Warn
 from apim_tools.openapi.model import Place, place
 from apim_tools.openapi.syntax.json_text import whole
-from apim_tools.openapi.values import listed, mapping, text, words
+from apim_tools.openapi.values import keyword, listed, mapping, text, words
 
 
 class Security:
@@ -15,8 +15,8 @@ class Security:
             document.section("components", "securitySchemes") | document.section("securityDefinitions")
         ).items():
             scheme = document.follow(whole(given), warn)
-            location, key = text(scheme.get("in")).lower(), text(scheme.get("name"))
-            if text(scheme.get("type")).lower() == "apikey" and location in ("header", "query", "cookie") and key:
+            location, key = keyword(scheme.get("in")), text(scheme.get("name"))
+            if keyword(scheme.get("type")) == "apikey" and location in ("header", "query", "cookie") and key:
                 self._keys[text(name)] = location, key
         self._of_gateway = [(location, name) for location, name in document.description.key_places]
         self._shared = self._read(document.root.get("security"))

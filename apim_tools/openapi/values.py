@@ -17,8 +17,12 @@ def text(value: Any) -> str:
     return str(value) if isinstance(value, str | int | float) else ""
 
 
+def keyword(value: Any) -> str:
+    return text(value).strip().lower()
+
+
 def flag(value: Any) -> bool:
-    return value is True or (isinstance(value, str) and value.lower() in ("true", "yes"))
+    return value is True or (isinstance(value, str) and value.strip().lower() in ("true", "yes"))
 
 
 def mapping(value: Any) -> dict[Any, Any]:

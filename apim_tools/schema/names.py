@@ -43,8 +43,13 @@ def _is_free(name: str, rivals: int) -> bool:
 def _wish(entry: Entry) -> str:
     if TOOL_NAME.fullmatch(entry.operation_id):
         return entry.operation_id
-    name = _cleaned(entry.operation_id) or f"{entry.method}_{_cleaned(entry.key.partition(' ')[2]) or 'root'}"
+    name = _cleaned(entry.operation_id) or f"{entry.method}_{_cleaned(_route(entry)) or 'root'}"
     return name if name[0].isalpha() else f"{entry.method}_{name}"
+
+
+def _route(entry: Entry) -> str:
+    written = entry.key.partition(" ")[2]
+    return written if entry.path.query or entry.path.placeholders or "#" in written else entry.path.template
 
 
 def _cleaned(text: str) -> str:

@@ -59,6 +59,7 @@ SAVINGS = {
     "directive": lambda text: f"%YAML 1.2\n---\n{text}\n",
     "marker last": lambda text: f"{text}\n---\n",
     "end-of-file character": lambda text: f"{text}\n\x1a",
+    "markdown fence": lambda text: f"```yaml\n{text}\n```\n",
     "gzip": lambda text: gzip.compress(text.encode()),
 }
 

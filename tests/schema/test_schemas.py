@@ -14,6 +14,7 @@ STRING = {"type": "string"}
         ({"type": "string", "enum": [1, True, "1"]}, {"type": "string", "enum": ["1", "true"]}),
         ({"type": "integer", "enum": ["1", 2]}, {"type": "integer", "description": "Allowed values: 1, 2."}),
         ({"enum": ["", "a"]}, {"type": "string", "description": 'Allowed values: "", "a".'}),
+        (record("name", Name=" String"), record("Name", Name="string")),
         ({"const": 5}, {"type": "integer", "const": 5}),
         ({"enum": ["a"], "nullable": True}, {"anyOf": [{**STRING, "enum": ["a"]}, {"type": "null"}]}),
         ({"type": "array", "enum": ["a"], "items": STRING}, {"type": "array", "items": {**STRING, "enum": ["a"]}}),

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.json import encode
 
 from apim_tools.openapi.model import Node, types_of
-from apim_tools.openapi.values import flag, is_data, listed, mapping, number, text
+from apim_tools.openapi.values import flag, is_data, keyword, listed, mapping, number, text
 
 _TYPES = {
     **{name: name for name in ("string", "integer", "number", "boolean", "array", "object", "null")},
@@ -28,8 +28,8 @@ def kind_of(value: Any) -> str:
 
 def _type(value: Any) -> str | list[str] | None:
     if type(value) is str:
-        return _TYPES.get(value) or _TYPES.get(value.lower())
-    names = ["null" if name is None else _TYPES.get(text(name).lower()) for name in listed(value)]
+        return _TYPES.get(value) or _TYPES.get(keyword(value))
+    names = ["null" if name is None else _TYPES.get(keyword(name)) for name in listed(value)]
     return None if None in names else _one_or_list([name for name in names if name])
 
 

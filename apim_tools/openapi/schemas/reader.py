@@ -1,5 +1,6 @@
 """Turns the schemas of a description into nodes of a table, each once."""
 
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from apim_tools.errors import SourceError
@@ -124,7 +125,7 @@ class SchemaReader:
         for part in parts if len(parts) == 1 else reversed(parts):  # So that inherited properties come first.
             for name, schema in mapping(part.get("properties")).items():
                 declared.setdefault(name if type(name) is str else text(name), []).insert(0, schema)
-        required, properties = dict.fromkeys(node.pop("required", ())), {}
+        required, properties = _as_declared(node.pop("required", ()), declared), {}
         for name, schemas in declared.items():
             index = self._index(schemas[0]) if len(schemas) == 1 else self._index_of_all(schemas)
             if "readOnly" in self.table[index]:
@@ -172,6 +173,14 @@ class SchemaReader:
     def _branch(self, branch: list[Any], shared: list[Part], inherited: frozenset[int]) -> int:
         closed = shared and any("additionalProperties" in part for part in self._unfolder.parts(branch, inherited))
         return self._index_of_all(branch + shared if closed else branch, inherited)
+
+
+def _as_declared(required: Sequence[str], declared: Collection[str]) -> dict[str, None]:
+    """A required `name` beside a declared `Name` means that property."""
+    if all(name in declared for name in required):
+        return dict.fromkeys(required)
+    spellings = {name.lower(): name for name in declared}
+    return dict.fromkeys(name if name in declared else spellings.get(name.lower(), name) for name in required)
 
 
 def _infer_type(node: Node, parts: list[Part]) -> None:

@@ -13,6 +13,7 @@ from apim_tools.openapi.syntax.json_text import members, read_json, whole
 from apim_tools.openapi.syntax.yaml_text import read_yaml
 
 _JSON = re.compile(rb'(?:\s++|//[^\n]*+|#[^\n]*+|/\*.*?\*/|---[ \t]*[\r\n])*+(?:\{\s*+(?:["}/]|\Z)|\[)', re.S)
+_FENCE = re.compile(rb"\s*+```\w*")
 _PAGE = re.compile(rb"\s*+<")
 _VERSION = re.compile(rb"""version["']?[ \t]*+:[ \t]*+([0-9]{1,20}(?:\.[0-9]{0,20})?)[ \t]*+[,}#\r\n]""")
 
@@ -28,7 +29,7 @@ def parse(
         return dict(content)
     found: list[str] = []
     try:
-        data = as_utf8(content)
+        data = _unfenced(as_utf8(content))
         root = _read(data, found, shape)
         if isinstance(root, dict) and "info" in root:
             _respell_version(root, data)
@@ -36,6 +37,12 @@ def parse(
         raise SourceError(f"Cannot read {location}: {failure}.") from None
     warnings += (f"{location}, {warning}." for warning in found)
     return root
+
+
+def _unfenced(data: bytes) -> bytes:
+    """A description that was copied from a page or a chat may still have its Markdown fence."""
+    fence = _FENCE.match(data)
+    return data[fence.end() :].rstrip().removesuffix(b"```") if fence else data
 
 
 def _read(data: bytes, warnings: list[str], shape: Decoder[Any] | None) -> Any:
