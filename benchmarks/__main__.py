@@ -1,4 +1,4 @@
-"""Measures the goals, then the peers, and prints each figure as it comes."""
+"""Measures the goals, the peers and coverage, and prints each figure as it comes."""
 
 import argparse
 from collections.abc import Iterable, Iterator
@@ -7,27 +7,37 @@ from benchmarks import peers, report
 from benchmarks.goals import GOALS
 from benchmarks.inputs import Absent
 
-PARTS = [*GOALS, "peers"]
+TABLES = ["goals", "peers", "coverage"]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"measure only these: {', '.join(PARTS)}")
-    parser.add_argument("--write", action="store_true", help="put the figures and the chart in docs/performance.md")
-    options = parser.parse_args()
-    parts = options.parts or PARTS
-    if unknown := set(parts).difference(PARTS):
-        parser.error(f"there is no part {unknown.pop()}; the parts are: {', '.join(PARTS)}")
-    goals = [part for part in GOALS if part in parts]
-    if options.write and 0 < len(goals) < len(GOALS):
-        parser.error("--write replaces a whole table: name no part, or only `peers`")
-    if goals:
-        _section("goals", _goal_lines(goals), options.write)
+    parts, write = _options()
+    if goals := [goal for goal in GOALS if goal in parts or "goals" in parts]:
+        _table("goals", _goal_lines(goals), write)
     if "peers" in parts:
-        _section("peers", _peer_lines(options.write), options.write)
+        _table("peers", _peer_lines(write), write)
+    if "coverage" in parts:
+        try:
+            _table("coverage", [report.PEERS_HEAD, *map(report.peer_line, peers.coverage())], write)
+        except Absent as reason:
+            print(f"Coverage is skipped: {reason}.")
 
 
-def _section(name: str, lines: Iterable[str], write: bool) -> None:
+def _options() -> tuple[list[str], bool]:
+    choices = f"a table ({', '.join(TABLES)}) or one goal ({', '.join(GOALS)})"
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("parts", nargs="*", default=TABLES, metavar="PART", help=f"measure only this: {choices}")
+    parser.add_argument("--write", action="store_true", help="put the tables and the chart in docs/performance.md")
+    options = parser.parse_args()
+    for part in set(options.parts).difference(TABLES):
+        if part not in GOALS:
+            parser.error(f"{part} is not {choices}")
+        if options.write:
+            parser.error(f"--write replaces whole tables: name goals, not {part}")
+    return options.parts, options.write
+
+
+def _table(name: str, lines: Iterable[str], write: bool) -> None:
     shown = []
     for line in lines:
         print(line, flush=True)

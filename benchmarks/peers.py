@@ -2,7 +2,6 @@
 
 import csv
 from collections.abc import Iterator
-from contextlib import suppress
 
 from benchmarks import api, github, inputs
 from benchmarks.processes import OURS, PEERS, medians, run
@@ -29,8 +28,6 @@ def comparison(generated: dict[str, dict[str, float]]) -> Iterator[Line]:
     }.items():
         yield measure, {library: show(**figures) for library, figures in generated.items()}
     yield _burst()
-    with suppress(inputs.Absent):
-        yield from _coverage()
 
 
 def _burst() -> Line:
@@ -39,7 +36,7 @@ def _burst() -> Line:
     return "200 concurrent 50 ms calls, wall time", {each: f"{bursts[each]['seconds']:.2f} s" for each in bursts}
 
 
-def _coverage() -> Iterator[Line]:
+def coverage() -> Iterator[Line]:
     index = inputs.shared("specs/SOURCES.tsv")
     rows = csv.DictReader(index.read_text(encoding="utf-8").splitlines(), delimiter="\t")
     operations = {str(index.parent / row["file"]): int(row["operations"]) for row in rows}

@@ -52,12 +52,12 @@ def refresh(source):
 def coverage(library, *paths):
     """How many tools each description gives: none where the library raises or takes too long."""
     generate, counts = LIBRARIES[library]().definitions, dict.fromkeys(paths, 0)
-    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.signal(signal.SIGPROF, signal.default_int_handler)
     for path in paths:
-        signal.alarm(SECONDS_FOR_A_DESCRIPTION)
+        signal.setitimer(signal.ITIMER_PROF, SECONDS_FOR_A_DESCRIPTION)
         with suppress(Exception, KeyboardInterrupt):
             counts[path] = len({name for name, _, _ in generate(path)})
-        signal.alarm(0)
+        signal.setitimer(signal.ITIMER_PROF, 0)
     return counts
 
 
