@@ -58,9 +58,9 @@ class Document:
             raise _not_openapi(description)
         self.dialect = _dialect(root, description.location)
         self.root: dict[str, Any] = root
-        self.files = Files(description, self.warnings, earlier and earlier.files)
+        self.files: Files = Files(description, self.warnings, earlier.files if earlier else None)
         self._targets: dict[str, Any] = {}
-        self._opened: dict[tuple[int, bool], Any] = {}
+        self._opened: dict[int, Any] = {}
 
     def target(self, reference: str, *, fetch: bool = True) -> Any:
         """What a reference points to: the same object each time. Raises `Unresolved`."""
@@ -112,7 +112,7 @@ class Document:
     def _open(self, node: Any, *, wholly: bool) -> Any:
         if type(node) is not Raw:
             return node
-        key = id(node), wholly  # A raw value lives as long as the document, so its id is never reused.
+        key = 2 * id(node) + wholly  # A raw value lives as long as the document, so its id is never reused.
         if key not in self._opened:
             self._opened[key] = whole(node) if wholly else members(node) or whole(node)
         return self._opened[key]

@@ -37,7 +37,7 @@ class Parameter(Struct, frozen=True, gc=False):
     schema: int
 
 
-class Body(Struct, frozen=True):
+class Body(Struct, frozen=True, gc=False):
     media_type: str
     kind: BodyKind
     required: bool
@@ -56,7 +56,7 @@ class Responses(Protocol):
         """The successful reply's dotted property paths, and the schemas that it names, as "#Name"."""
 
 
-class Operation(Struct, frozen=True):
+class Operation(Struct, frozen=True, gc=False):
     method: str
     path: str
     operation_id: str

@@ -11,7 +11,7 @@ from apim_tools.openapi.model import ANYTHING, LOCATIONS, Parameter, Place, Styl
 from apim_tools.openapi.paths import TEMPLATE, Path
 from apim_tools.openapi.schemas.reader import SchemaReader
 from apim_tools.openapi.styles import openapi_style, swagger_style
-from apim_tools.openapi.values import flag, keyword, listed, mapping, text
+from apim_tools.openapi.values import flag, identity, keyword, listed, mapping, text
 
 Fields = dict[str, Any]
 # Besides the three that OpenAPI ignores, those that say where a request goes or where it ends.
@@ -26,7 +26,8 @@ class ParameterReader:
         given = document.description
         constant = [*(place("header", name) for name in given.headers), *(("query", name) for name in given.query)]
         self._withheld = credentials.union(constant, (("header", name) for name in _OWN_HEADERS))
-        self._read: dict[int, tuple[Fields, dict[Place, Parameter]]] = {}
+        self._read: dict[bytes | int, dict[Place, Parameter]] = {}
+        self._alive: list[Fields] = []
         self._string = add(schemas.table, {"type": "string"})
 
     def declared(self, item: Fields, operation: Fields) -> list[Fields]:
@@ -40,9 +41,10 @@ class ParameterReader:
         """The parameters that a model may set, and the path, where they show that it means more than it says."""
         found: dict[Place, Parameter] = {}
         for fields in declared:
-            if id(fields) not in self._read:
-                self._read[id(fields)] = fields, self._new(fields)
-            found |= self._read[id(fields)][1]
+            key = identity(fields, self._alive)
+            if key not in self._read:
+                self._read[key] = self._new(fields)
+            found |= self._read[key]
         if path.query or path.placeholders:
             self._move_to_query(found, path)
         if ":" in path.template:

@@ -55,7 +55,7 @@ class Unread:
 
     def outline(self) -> tuple[str, ...]:
         content = self._content()
-        holder = content.get(media.choose(map(text, content), None), content.get(None))
+        holder = content.get(media.choose(map(text, content), None), content.get(""))
         return tuple(dict.fromkeys(islice(self._names(whole(members(holder).get("schema"))), _MOST_NAMES)))
 
     def _successes(self, *, fetch: bool) -> list[dict[str, Any]]:
@@ -69,7 +69,7 @@ class Unread:
         replies = self._successes(fetch=False)
         if self._document.dialect.swagger:
             produces = words(self._fields.get("produces")) or words(self._document.root.get("produces"))
-            return dict.fromkeys(produces or [None], replies[0])
+            return dict.fromkeys(produces or [""], replies[0])
         return {name: holder for reply in replies[::-1] for name, holder in mapping(reply.get("content")).items()}
 
     def _names(self, root: Any) -> Iterator[str]:

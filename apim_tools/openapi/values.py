@@ -3,9 +3,12 @@
 import math
 from typing import Any
 
+from msgspec.json import encode
+
 from apim_tools.openapi.syntax.json_text import whole
 
 _MOST_DATA = 10_000
+_SMALL = 4_096
 
 
 def text(value: Any) -> str:
@@ -73,3 +76,17 @@ def is_data(value: Any) -> bool:
         elif not (item is None or type(item) in (str, bool) or number(item) is not None):
             return False
     return False
+
+
+def identity(value: Any, alive: list[Any]) -> bytes | int:
+    """A key for what is made from a value: its text, since descriptions spell the same things out over and over.
+
+    A large one goes by its id, and is added to `alive` so that the id is not reused.
+    """
+    try:
+        if len(written := encode(value)) <= _SMALL:
+            return written
+    except (TypeError, ValueError, RecursionError):  # YAML can hold what JSON can't.
+        pass
+    alive.append(value)
+    return id(value)

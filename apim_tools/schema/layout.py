@@ -19,14 +19,14 @@ _REFUSED = re.compile(r"[^A-Za-z0-9_]+")
 _LONGEST_NOTE = 400
 
 
-class Layout(Struct, frozen=True):
+class Layout(Struct, frozen=True, gc=False):
     """What a model may give, and where each value goes."""
 
     parameters: tuple[Parameter, ...]
     body: int | None
     body_required: bool
-    places: dict[str, Place] | None
-    """For each flat argument; None in the grouped layout."""
+    places: dict[str, str] | None
+    """For each flat argument, "location:name"; None in the grouped layout."""
     fixed: dict[Place, str]
     """The places that fixed arguments fill, each with the argument's name."""
     withheld: tuple[str, ...]
@@ -53,7 +53,11 @@ def lay_out(table: Table, operation: Operation, grouped: bool, fixed: tuple[str,
         note = _note(table, table[index], required) if spread else ""
     places = _named(list(members))
     root = _object({name: members[place] for name, place in places.items()})
-    return Layout(parameters, index, required, places, taken, fixed), root, note
+    return (
+        Layout(parameters, index, required, {name: ":".join(place) for name, place in places.items()}, taken, fixed),
+        root,
+        note,
+    )
 
 
 def _take_fixed(table: Table, operation: Operation, fixed: Collection[str]) -> tuple[dict[Place, str], int | None]:
@@ -118,8 +122,10 @@ def _from_branches(table: Table, body: Node) -> dict[str, int]:
 
 def _note(table: Table, body: Node, required: bool) -> str:
     notes = []
-    if not required and "required" in body and len(body["properties"]) > 1:
+    if not required and "required" in body and len(body.get("properties", ())) > 1:
         notes.append(f"A body is optional, but needs: {', '.join(body['required'])}.")
+    if body.get("minProperties", 0) > len(body.get("required", ())):
+        notes.append(f"Give at least {body['minProperties']} of the body's properties.")
     choices = [_choice(table, table[branch]) for branch in branches(table, body)] if "anyOf" in body else []
     if any(choices):
         notes.append(f"Give one of these sets: {'; '.join(dict.fromkeys(c or 'none' for c in choices))}.")

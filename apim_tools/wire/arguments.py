@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from apim_tools.openapi.model import Node, Table
-from apim_tools.schema.layout import BODY, Layout
+from apim_tools.schema.layout import Layout
 from apim_tools.wire.faults import dotted, unknown
 from apim_tools.wire.repair import from_json, takes_null
 
@@ -67,12 +67,15 @@ class Grouped:
 
 
 class Flat:
-    def __init__(self, layout: Layout, places: Mapping[str, tuple[str, str]], table: Table) -> None:
-        spread = layout.body is not None and BODY not in places.values()
-        self._members = {name: wire for name, (location, wire) in places.items() if location == "body" and spread}
-        self._keys = {
-            name: ":".join(filter(None, place)) for name, place in places.items() if name not in self._members
-        }
+    def __init__(self, layout: Layout, places: Mapping[str, str], table: Table) -> None:
+        self._keys, self._members = dict[str, str](), dict[str, str]()
+        for name, key in places.items():
+            location, _, wire = key.partition(":")
+            if location == "body" and wire:
+                self._members[name] = wire
+            else:
+                self._keys[name] = key if wire else "body"
+        spread = layout.body is not None and "body" not in self._keys.values()
         self._names = {key: name for name, key in self._keys.items()}
         self._member_names = {wire: name for name, wire in self._members.items()}
         self._always_body = spread and layout.body_required

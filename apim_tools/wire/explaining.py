@@ -66,7 +66,7 @@ class Explainer:
         close = [errors for errors in fitting if _distance(errors) == least][:_MOST_OPTIONS]
         options = list(dict.fromkeys(tuple(self._all(errors)) for errors in close))
         if len(options) == 1 or not all(options):
-            return list(min(options, key=len))
+            return list(options[0]) if all(options) else []
         texts = (" and ".join(f"{dotted(f.path)} {f.text}".strip() for f in faults[:4]) for faults in options)
         return [Fault((), f"fits none of its forms. Fix one of these: {' | '.join(texts)}"[:1_000])]
 

@@ -46,7 +46,7 @@ def _schemas(table: Table, body: Node, name: str) -> list[Node]:
 
 
 def _parts(name: str, value: Any, style: Style | None, schemas: list[Node]) -> Iterator[_Part]:
-    declared = style and style.media_type
+    declared = style.media_type if style else None
     files = any("file" in node for node in schemas)
     if style and not declared and not files:
         yield from (_Part(key, text.encode()) for key, text in pairs(name, value, style, verbatim))

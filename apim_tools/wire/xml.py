@@ -50,7 +50,8 @@ class _Writer:
     def _member(self, node: Node, name: str) -> Node:
         holders = [node, *(self._table[index] for index in branches(self._table, node))]
         indices = (holder["properties"][name] for holder in holders if name in holder.get("properties", ()))
-        return self._table[next(indices, node.get("additionalProperties", ANYTHING))]
+        index: int = next(indices, node.get("additionalProperties", ANYTHING))
+        return self._table[index]
 
 
 def _add_scalar(parent: Element, name: str, value: str, rules: Node, role: Any, path: tuple[Any, ...]) -> None:

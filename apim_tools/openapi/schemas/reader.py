@@ -10,7 +10,7 @@ from apim_tools.openapi.model import ANYTHING, Node, Table, add
 from apim_tools.openapi.schemas import keywords, patterns
 from apim_tools.openapi.schemas.parts import NOTHING, Part, Unfolder
 from apim_tools.openapi.schemas.unions import Unions
-from apim_tools.openapi.values import flag, listed, mapping, text
+from apim_tools.openapi.values import flag, identity, listed, mapping, text
 
 _SINGLE = frozenset({"items", "additionalProperties", "propertyNames", "contains", "not", "if", "then", "else"})
 _UNIONS = frozenset({"oneOf", "anyOf", "discriminator"})
@@ -29,7 +29,7 @@ class SchemaReader:
         self._unfolder = Unfolder(document, warn)
         self._unions = Unions(document, self._unfolder)
         self._indices: dict[Any, int] = {(): ANYTHING}
-        self._alive: list[Any] = []  # Indices are keyed on ids, which must not be reused.
+        self._alive: list[Any] = []  # Some indices are keyed on ids, which must not be reused.
         self._unlinked: list[tuple[Node, list[Part]]] = []
         self._merged = 0
 
@@ -41,12 +41,11 @@ class SchemaReader:
         return index
 
     def _index(self, schema: Any) -> int:
-        index = self._indices.get(id(schema))
+        key = identity(schema, self._alive)
+        index = self._indices.get(key)
         if index is None:
             plain = type(schema) is dict and "$ref" not in schema and "allOf" not in schema
-            index = self._new([schema]) if plain else self._index_of_all([schema])
-            self._indices[id(schema)] = index
-            self._alive.append(schema)
+            self._indices[key] = index = self._new([schema]) if plain else self._index_of_all([schema])
         return index
 
     def _index_of_all(self, schemas: list[Any], without: frozenset[int] = frozenset()) -> int:
@@ -55,7 +54,7 @@ class SchemaReader:
         if key not in self._indices:
             self._count(parts)
             self._indices[key] = self._new(parts)
-            self._alive.append(parts)
+            self._alive += parts
         return self._indices[key]
 
     def _count(self, parts: list[Part]) -> None:
