@@ -72,11 +72,11 @@ class Builder:
 
     def _blueprint(self, entry: Entry, operation: Operation, metadata: dict[str, Any]) -> Blueprint:
         settings, table = self._settings, self._reader.table
-        layout, root, note = lay_out(table, operation, settings.grouped, tuple(settings.fixed))
+        layout, root, about_body, note = lay_out(table, operation, settings.grouped, tuple(settings.fixed))
         schema = self._inliner.whole(root) or self._fitter.fit(root, kept_levels=2 if settings.grouped else 1)
         if len(schema) > settings.max_schema_bytes:
             self._warn(f"its arguments alone take {len(schema):,} bytes, which is past max_schema_bytes")
-        description = self._naming.descriptions.get(entry.key) or describe(operation, note)
+        description = self._naming.descriptions.get(entry.key) or describe(operation, about_body, note)
         fixed = {name: settings.fixed[name] for name in layout.fixed.values()}
         name = self._naming.names[entry.key]
         return Blueprint(name, description, schema, metadata, operation, layout, table, fixed, settings.validate)

@@ -6,7 +6,7 @@ from apim_tools.openapi import media
 from apim_tools.openapi.document import Document, Warn
 from apim_tools.openapi.model import ANYTHING, LOCATIONS, Body, BodyKind, Node, Style, Table, add, types_of
 from apim_tools.openapi.schemas.reader import SchemaReader
-from apim_tools.openapi.styles import STYLE_KEYS, openapi_style, swagger_style
+from apim_tools.openapi.styles import encodings, swagger_style
 from apim_tools.openapi.values import flag, keyword, mapping, text, words
 
 Fields = dict[str, Any]
@@ -46,8 +46,7 @@ class BodyReader:
             )
         chosen = self._document.follow(content[media_type], self._warn)
         schema = {"type": "array", "items": chosen["itemSchema"]} if "itemSchema" in chosen else chosen.get("schema")
-        styles = {text(name): _encoding(mapping(given)) for name, given in mapping(chosen.get("encoding")).items()}
-        return self._body(media_type, fields, schema, {name: style for name, style in styles.items() if style})
+        return self._body(media_type, fields, schema, encodings(chosen))
 
     def _form(self, parameters: list[Fields], offered: list[str]) -> Body | None:
         named = {text(fields.get("name")): fields for fields in parameters}
@@ -67,6 +66,8 @@ class BodyReader:
         kind = _kind(media_type, self._table[index])
         if kind == "binary":
             index = self._file(self._table[index])
+        elif kind == "multipart" and _is_binary(self._table[index]):
+            index = add(self._table, {"type": "object", "properties": {"file": self._file({})}, "required": ["file"]})
         elif kind == "multipart":
             index = self._with_files(index, styles)
         node = self._table[index]
@@ -92,6 +93,8 @@ class BodyReader:
             node["properties"] = {
                 name: self._part(child, styles.get(name)) for name, child in node["properties"].items()
             }
+        if "additionalProperties" in node:
+            node["additionalProperties"] = self._part(node["additionalProperties"], None)
         if "anyOf" in node and depth < 2:
             node["anyOf"] = [self._with_files(branch, styles, depth + 1) for branch in node["anyOf"]]
         return add(self._table, node)
@@ -122,13 +125,6 @@ class BodyReader:
         )
 
 
-def _encoding(fields: Fields) -> Style | None:
-    if STYLE_KEYS & fields.keys():
-        return openapi_style(fields, "query")
-    media_type = text(fields.get("contentType"))
-    return Style(media_type=media_type) if media.is_sendable(media_type) else None
-
-
 def _is_binary(node: Node) -> bool:
     if types_of(node) not in ([], ["string"], ["string", "null"]) or "contentEncoding" in node:
         return False
@@ -144,7 +140,7 @@ def _holds_nothing(table: Table, node: Node) -> bool:
 def _kind(media_type: str, node: Node) -> BodyKind:
     """The media type's kind, unless the schema shows that the body is something else."""
     kind, types = media.kind_of(media_type), types_of(node)
-    if _is_binary(node) and (kind != "json" or "*" in media_type):
+    if _is_binary(node) and kind != "multipart":
         return "binary"
     if kind == "binary" and ("properties" in node or "array" in types or "anyOf" in node):
         return "json"

@@ -27,6 +27,8 @@ class Style(Struct, frozen=True, gc=False):
     allow_reserved: bool = False
     media_type: str | None = None
     """Where set, the value is written in this type and not by the style."""
+    members: tuple[tuple[str, "Style"], ...] = ()
+    """Where that type is a form, the styles of its properties."""
 
 
 class Parameter(Struct, frozen=True, gc=False):

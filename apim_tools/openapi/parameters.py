@@ -10,7 +10,7 @@ from apim_tools.openapi.document import Document, Warn
 from apim_tools.openapi.model import ANYTHING, LOCATIONS, Parameter, Place, Style, add, place
 from apim_tools.openapi.paths import TEMPLATE, Path
 from apim_tools.openapi.schemas.reader import SchemaReader
-from apim_tools.openapi.styles import openapi_style, swagger_style
+from apim_tools.openapi.styles import encodings, openapi_style, swagger_style
 from apim_tools.openapi.values import flag, identity, keyword, listed, mapping, text
 
 Fields = dict[str, Any]
@@ -102,8 +102,9 @@ class ParameterReader:
     def _style_and_schema(self, fields: Fields, location: str) -> tuple[Style, Any]:
         content = mapping(fields.get("content"))
         if content and (media_type := media.choose(map(text, content), None)):
-            style = replace(openapi_style({}, location), media_type=media_type)
-            return style, self._document.follow(content[media_type], self._warn).get("schema")
+            chosen = self._document.follow(content[media_type], self._warn)
+            style = replace(openapi_style({}, location), media_type=media_type, members=(*encodings(chosen).items(),))
+            return style, chosen.get("schema")
         swagger = self._document.dialect.swagger or "collectionFormat" in fields
         style = swagger_style(fields, location) if swagger else openapi_style(fields, location)
         return style, fields.get("schema", fields)

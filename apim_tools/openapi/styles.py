@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from apim_tools.openapi import media
 from apim_tools.openapi.model import Style
 from apim_tools.openapi.values import flag, mapping, text
 
@@ -13,7 +14,7 @@ _ALLOWED = {
     "cookie": ("form", "cookie"),
 }
 _DELIMITERS = {"ssv": " ", "tsv": "\t", "pipes": "|", "spaceDelimited": " ", "pipeDelimited": "|"}
-STYLE_KEYS = frozenset({"style", "explode", "allowReserved"})
+_STYLE_KEYS = frozenset({"style", "explode", "allowReserved"})
 
 
 def openapi_style(fields: dict[str, Any], location: str) -> Style:
@@ -30,3 +31,15 @@ def swagger_style(fields: dict[str, Any], location: str) -> Style:
     if formats[0] == "brackets":
         return Style("deepObject")
     return Style(_DEFAULT[location], formats[0] == "multi" or fields.get("type") == "object", delimiters)
+
+
+def encodings(content: dict[str, Any]) -> dict[str, Style]:
+    """The style of each property that a media type's `encoding` gives one."""
+    styles = {}
+    for name, given in mapping(content.get("encoding")).items():
+        fields = mapping(given)
+        if _STYLE_KEYS & fields.keys():
+            styles[text(name)] = openapi_style(fields, "query")
+        elif media.is_sendable(media_type := text(fields.get("contentType"))):
+            styles[text(name)] = Style(media_type=media_type)
+    return styles

@@ -21,7 +21,7 @@ from apim_tools.schema.inlining import (
     other_values,
     shown_properties,
 )
-from apim_tools.schema.portable import Schema, own_keywords, titled
+from apim_tools.schema.portable import Schema, labelled, own_keywords, titled
 from apim_tools.schema.prose import first_sentence
 from apim_tools.schema.unions import growth, tidy
 
@@ -186,9 +186,8 @@ class _Fitting:
             if self._left < 24:
                 return
             own, node = self._own(spot.index), self._table[spot.index]
-            text = (titled(own, node, spot.name) if "title" in node and _is_member(spot) else own).get(
-                "description", ""
-            )
+            own = titled(own, node, spot.name) if "title" in node and _is_member(spot) else labelled(own, node)
+            text = own.get("description", "")
             if spot.recurs:
                 text = f'Same shape as the enclosing "{spot.recurs}".'
             if text and not (briefly and "description" in spot.schema):

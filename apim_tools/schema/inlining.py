@@ -3,7 +3,7 @@
 from msgspec.json import encode
 
 from apim_tools.openapi.model import Node, Table
-from apim_tools.schema.portable import Schema, own_keywords, titled
+from apim_tools.schema.portable import Schema, labelled, own_keywords, titled
 from apim_tools.schema.unions import tidy
 
 MAX_LEVELS = 10
@@ -51,6 +51,18 @@ def branches(table: Table, node: Node) -> list[int]:
     return found
 
 
+def members_of(table: Table, node: Node) -> dict[str, list[int]]:
+    """The schemas of each property that the node, or any alternative within it, declares. Its own come first."""
+    found: dict[str, list[int]] = {}
+    pending, seen = [node], set()
+    for holder in pending:
+        for name, index in holder.get("properties", {}).items():
+            found.setdefault(name, []).append(index)
+        pending += (table[index] for index in holder.get("anyOf", ()) if index not in seen)
+        seen.update(holder.get("anyOf", ()))
+    return found
+
+
 class Inliner:
     """Writes each node once, for all the tools that share it."""
 
@@ -90,6 +102,8 @@ class Inliner:
         for key, indices in () if _OTHERS.isdisjoint(node) else self._other_children(node, schema).items():
             children = [self._inline(index, nesting) for index in indices]
             schemas = [child[0] for child in children]
+            if key == "anyOf":
+                schemas = [labelled(one, self._table[index]) for one, index in zip(schemas, indices, strict=True)]
             schema[key] = schemas if key in ("anyOf", "prefixItems") else schemas[0]
             weight += sum(child[1] for child in children)
             levels = max(levels, *(child[2] for child in children))

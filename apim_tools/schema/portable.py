@@ -13,7 +13,7 @@ Schema = dict[str, Any]
 _BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
 _COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties", "uniqueItems")
 _AS_THEY_ARE = frozenset({"type", "format", "default", *_BOUNDS, *_COUNTS})
-_NEED_CARE = frozenset({"enum", "pattern", "deprecated", "example", "dependentRequired"})
+_NEED_CARE = frozenset({"enum", "pattern", "deprecated", "example", "keys", "dependentRequired"})
 # Python warns of these in a character class, and may one day read them otherwise.
 _SET_OPERATION = re.compile(r"\[[^\]]*?(?:\[|--|&&|~~|\|\|)")
 
@@ -38,6 +38,11 @@ def titled(schema: Schema, node: Node, name: str) -> Schema:
     return {**schema, "description": f"{plain(node['title'])} {schema.get('description', '')}".strip()}
 
 
+def labelled(schema: Schema, node: Node) -> Schema:
+    """A constant among alternatives is often explained by its title alone."""
+    return titled(schema, node, str(node["enum"][0])) if "title" in node and "enum" in node else schema
+
+
 def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, text)).lower()
 
@@ -49,8 +54,20 @@ def _enum(node: Node, schema: Schema) -> str:
     elif len(values) == 1 and isinstance(values[0], str | int | float):
         schema["const"] = values[0]
     elif values:
-        return f"Allowed values: {', '.join(encode(value).decode() for value in values)}."
+        return f"Allowed values: {_listed(values, node.get('labels', {}))}."
     return ""
+
+
+def _listed(values: list[Any], labels: dict[str, str]) -> str:
+    texts = [encode(value).decode() for value in values]
+    return ", ".join(f"{text} ({labels[text]})" if labels.get(text) else text for text in texts)
+
+
+def _keys(node: Node, schema: Schema) -> str:
+    rule = node["keys"]
+    if "enum" in rule:
+        return f"Allowed keys: {_listed(rule['enum'], {})}."
+    return f"Keys match {rule['pattern']}" if rule else ""
 
 
 def _pattern(node: Node, schema: Schema) -> str:
@@ -66,7 +83,7 @@ def _dependents(node: Node, schema: Schema) -> str:
 
 
 # Each shows its keyword in the schema, or gives a sentence in its place.
-_CARE = {"enum": _enum, "pattern": _pattern, "dependentRequired": _dependents}
+_CARE = {"enum": _enum, "pattern": _pattern, "keys": _keys, "dependentRequired": _dependents}
 
 
 @lru_cache(maxsize=4096)

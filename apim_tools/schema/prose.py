@@ -5,7 +5,11 @@ import re
 from apim_tools.openapi.model import Operation
 
 MAX_DESCRIPTION = 1_024
-_LINK = re.compile(r"\[((?:[^\[\]]++|\[[^\[\]]*+\])*+)\]\((?:[^()\s]++|\([^()\s]*+\))*+(?: \"[^\"]*+\")?\)")
+# The target must look like an address, or `[a-z]([a-z]*)` would be a link.
+_LINK = re.compile(
+    r"\[((?:[^\[\]]++|\[[^\[\]]*+\])*+)\]"
+    r"\((?=[/#]|[\w.-]++[:/#]|[\w-]++\.\w)(?:[^()\s]++|\([^()\s]*+\))*+(?: \"[^\"]*+\")?\)"
+)
 _BLOCK_TAG = re.compile(r"</?(?:p|br|li|ul|ol|div|tr|td|th|table|thead|tbody|pre|hr|h[1-6])(?:\s[^<>]*+)?/?>", re.I)
 _INLINE_TAG = re.compile(r"</?(?:a|b|i|em|strong|span|img|small|sup|tt)(?:\s[^<>]*+)?/?>|</code>", re.I)
 _BOLD = re.compile(r"\*\*(\w[^*\n]*+)\*\*")
@@ -51,8 +55,8 @@ def first_sentence(text: str, limit: int) -> str:
     return text[: end.end()].rstrip() if end else shortened(text, limit)
 
 
-def describe(operation: Operation, note: str) -> str:
-    """The tool's description. The note says what its schema can't."""
+def describe(operation: Operation, about_body: str, note: str) -> str:
+    """The tool's description. The note, which says what its schema can't, is never cut."""
     summary, details = plain(operation.summary), plain(operation.description[: 16 * MAX_DESCRIPTION])
     if not summary or _begins_with(details, summary.rstrip(".")):
         text = details or _from_names(operation)
@@ -60,6 +64,8 @@ def describe(operation: Operation, note: str) -> str:
         text = f"{summary}\n{details}" if details else summary
     if operation.deprecated:
         text = f"Deprecated. {text}"
+    if about_body and (about_body := plain(about_body[: 4 * MAX_DESCRIPTION])) not in text:
+        text = f"{text}\nBody: {about_body}"
     return f"{shortened(text, MAX_DESCRIPTION - len(note) - 1)}\n{note}" if note else shortened(text, MAX_DESCRIPTION)
 
 

@@ -4,6 +4,7 @@ Values are keyed on "location:name", and the body on "body".
 """
 
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any
 
 from apim_tools.openapi.model import Node, Table
@@ -40,10 +41,12 @@ class Grouped:
             if group == "body" and self._has_body:
                 values["body"] = given
             elif group not in self._groups:
-                faults.append((group, self._unknown(group)))
+                faults.append((group, self._unknown(group, len(faults))))
             elif isinstance(members, dict):
                 known = self._groups[group]
-                faults += ((f"{group}.{name}", unknown(name, known)) for name in members if name not in known)
+                faults += (
+                    (f"{group}.{name}", unknown(name, known, len(faults))) for name in members if name not in known
+                )
                 values |= {f"{group}:{name}": value for name, value in members.items() if name in known}
             elif members is not None:
                 faults.append((group, "must be an object"))
@@ -61,9 +64,13 @@ class Grouped:
     def label(self, path: tuple[Any, ...]) -> str:
         return dotted((*path[0].split(":", 1), *path[1:])) if path else "arguments"
 
-    def _unknown(self, name: str) -> str:
+    def _unknown(self, name: str, earlier_faults: int) -> str:
         homes = [group for group, names in self._groups.items() if name in names]
-        return f'belongs inside "{homes[0]}"' if homes else unknown(name, [*self._groups, *["body"] * self._has_body])
+        return (
+            f'belongs inside "{homes[0]}"'
+            if homes
+            else unknown(name, [*self._groups, *["body"] * self._has_body], earlier_faults)
+        )
 
 
 class Flat:
@@ -90,7 +97,7 @@ class Flat:
             if name in self._keys:
                 values[self._keys[name]] = value
             elif name not in self._members:
-                faults.append((name, unknown(name, [*self._keys, *self._members])))
+                faults.append((name, unknown(name, chain(self._keys, self._members), len(faults))))
             elif value is not None or self._members[name] not in self._never_null:
                 body[self._members[name]] = value
         return {**values, "body": body} if body or self._always_body else values

@@ -7,6 +7,7 @@ import httpx
 
 from apim_tools.errors import ArgumentError
 from apim_tools.openapi.model import ANYTHING, Operation, Place, Table
+from apim_tools.schema.inlining import members_of
 from apim_tools.schema.layout import Layout
 from apim_tools.wire.arguments import Values
 from apim_tools.wire.checker import Checker
@@ -59,7 +60,7 @@ class Binding:
 
     def _without_overrides(self, body: dict[str, Any]) -> dict[str, Any]:
         """An open body could carry a fixed name, and so could an object that a form explodes into its own fields."""
-        declared = self._table[self._layout.body or ANYTHING].get("properties", {})
+        declared = members_of(self._table, self._table[self._layout.body or ANYTHING])
         styles = self._operation.body.styles if self._operation.body else {}
         exploded = {
             key for key, style in styles.items() if style.name == "form" and style.explode and not style.media_type

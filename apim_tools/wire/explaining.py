@@ -11,7 +11,7 @@ from apim_tools.hints import nearest
 from apim_tools.wire.faults import Fault, dotted, some
 from apim_tools.wire.validation import Validators, alternatives_of
 
-_MOST_ERRORS = 200
+_MOST_ERRORS = 50
 _MOST_UNIONS = 200
 _MOST_OPTIONS = 8
 _TEXTS = {
@@ -85,9 +85,11 @@ def _plain(error: ValidationError) -> Iterator[Fault]:
         yield _wrong_type(error.instance, details["types"])
     elif kind == "enum":
         yield Fault((), _not_among(error.instance, details["options"]))
+    elif kind == "pattern" and "pattern" not in details:
+        return  # It would take too long, which is the description's fault.
     elif kind in _TEXTS:
         yield Fault((), _TEXTS[kind].format_map({**details, "value": _shown(error.instance)}))
-    elif "backtrack" not in kind.lower():  # A pattern that would take too long is the description's fault.
+    else:
         yield Fault((), error.message[:200])
 
 

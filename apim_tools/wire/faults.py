@@ -7,6 +7,7 @@ from apim_tools.errors import ArgumentError
 from apim_tools.hints import nearest
 
 _MOST_LINES = 40
+_MOST_ADVICE = 10
 _MOST_CHOICES = 30
 
 
@@ -18,11 +19,13 @@ class Fault(NamedTuple):
 def refusal(faults: Iterable[tuple[str, str]]) -> ArgumentError:
     """From each argument's name and what is wrong with it."""
     lines = list(dict.fromkeys(f"- {name[:200]}: {text}" for name, text in faults))
-    more = [f"- and {len(lines) - _MOST_LINES} more"] if len(lines) > _MOST_LINES else []
+    more = ["- and more"] if len(lines) > _MOST_LINES else []
     return ArgumentError("\n".join(["Not sent. Fix these arguments and call again:", *lines[:_MOST_LINES], *more]))
 
 
-def unknown(name: str, known: Iterable[str]) -> str:
+def unknown(name: str, known: Iterable[str], earlier_faults: int) -> str:
+    if earlier_faults >= _MOST_ADVICE:
+        return "unknown argument"
     known = list(known)
     if close := nearest(name, known, 1):
         return f'unknown argument; did you mean "{close[0]}"?'

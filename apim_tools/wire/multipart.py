@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from apim_tools.openapi import media
 from apim_tools.openapi.model import ANYTHING, Body, Node, Style, Table
-from apim_tools.schema.inlining import branches
+from apim_tools.schema.inlining import branches, members_of
 from apim_tools.wire.files import looks_like_file, read_file
 from apim_tools.wire.styles import as_content, as_text, pairs, verbatim
 
@@ -38,10 +38,8 @@ def _schemas(table: Table, body: Node, name: str) -> list[Node]:
     def with_alternatives(nodes: list[Node]) -> list[Node]:
         return nodes + [table[index] for node in nodes for index in branches(table, node)]
 
-    holders = with_alternatives([body])
-    nodes = with_alternatives(
-        [table[node["properties"][name]] for node in holders if name in node.get("properties", ())]
-    )
+    declared = members_of(table, body).get(name, [body.get("additionalProperties", ANYTHING)])
+    nodes = with_alternatives([table[index] for index in declared])
     return nodes + with_alternatives([table[node.get("items", ANYTHING)] for node in nodes if "items" in node])
 
 

@@ -70,14 +70,18 @@ class Repairer:
         listed = isinstance(value, str) and value.lstrip().startswith("[")
         for index in sorted(alternatives, key=lambda i: ("array" in types_of(self._table[i])) != listed):
             mended = self.repair(value, self._table[index], depth)
-            if self._validators[index].is_valid(mended):
+            if _is_of(types_of(node), mended) and self._validators[index].is_valid(mended):
                 return mended
         return value
 
 
-def _as_one_of(types: list[str], value: Any) -> Any:
+def _is_of(types: list[str], value: Any) -> bool:
     kind = kind_of(value)
-    if not types or value is None or kind in types or (kind == "integer" and "number" in types):
+    return not types or kind in types or (kind == "integer" and "number" in types)
+
+
+def _as_one_of(types: list[str], value: Any) -> Any:
+    if value is None or _is_of(types, value):
         return value
     for wanted in types:
         if wanted in _CONVERSIONS and (converted := _CONVERSIONS[wanted](value)) is not _UNCHANGED:

@@ -116,7 +116,7 @@ def _whole_query(parameter: Parameter, value: Any, guard: _Guard) -> str:
     if media.kind_of(media_type) != "form":
         return escaped(as_content(value, media_type))
     members = value if isinstance(value, dict) else {}
-    found = form_pairs(members, {}) or [
+    found = form_pairs(members, dict(parameter.style.members)) or [
         (k, escaped(v)) for k, v in parse_qsl(value if isinstance(value, str) else "", True)
     ]
     return query_string([pair for pair in found if not guard.withholds("query", pair[0])])

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from apim_tools.openapi.model import Parameter
-from apim_tools.wire.styles import as_text, unencoded
+from apim_tools.wire.styles import expanded, pairs, unencoded, verbatim
 
 # A gateway may decode an escaped slash or backslash before it resolves dots, and Java servers drop what follows ";".
 _DOT_SEGMENT = re.compile(r"(?:^|[/\\])\.\.?(?:[/\\;]|$)")
@@ -22,15 +22,17 @@ def unsafe(parameter: Parameter, value: Any) -> str | None:
         if not text.strip("/\\"):
             return "must not be empty"
         return 'must not have a "." or ".." segment' if climbs(text) else None
-    if value is None or parameter.style.media_type:
+    if value is None:
         return None
-    text = unencoded(value) if isinstance(value, dict | list) else as_text(value)
-    if parameter.location == "header" or parameter.style.name == "cookie":
-        if _CONTROL.search(text):
-            return "must not hold a line break or another control character"
-        if parameter.location == "cookie" and ";" in text:
-            return "must not hold a semicolon"
-    return None
+    if parameter.location == "header":
+        texts = [expanded(parameter.name, value, parameter.style, verbatim)]
+    elif parameter.style.name == "cookie":
+        texts = [text for _, text in pairs(parameter.name, value, parameter.style, verbatim)]
+    else:
+        return None
+    if any(map(_CONTROL.search, texts)):
+        return "must not hold a line break or another control character"
+    return "must not hold a semicolon" if parameter.location == "cookie" and ";" in "".join(texts) else None
 
 
 def climbs(path: str) -> bool:

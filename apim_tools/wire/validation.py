@@ -5,22 +5,23 @@ from typing import Any
 from jsonschema_rs import Draft202012Validator, ValidationError
 
 from apim_tools.openapi.model import Node, Table
-from apim_tools.openapi.schemas.patterns import PATTERN_OPTIONS
+from apim_tools.openapi.schemas.patterns import PATTERN_OPTIONS, is_linear
 from apim_tools.schema.inlining import branches
 
 _ASSERTIONS = frozenset(
-    {"type", "enum", "pattern", "required", "dependentRequired", "uniqueItems", "multipleOf"}
+    {"type", "enum", "required", "dependentRequired", "uniqueItems", "multipleOf"}
     | {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"}
     | {"minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"}
 )
 _ONE = ("items", "additionalProperties", "propertyNames", "contains")
-_IN_PLACE = ("not", "if", "then", "else")
 _NAMED = ("properties", "patternProperties")
-_CHILDREN = frozenset({*_ONE, *_IN_PLACE, *_NAMED, "prefixItems", "anyOf"})
+_CHILDREN = frozenset({*_ONE, *_NAMED, "conditions", "prefixItems", "anyOf"})
 # Far past any real operation. The compiler's time grows faster than its input, so the deepest beyond this are open.
 _MOST_DEFINITIONS = 8_000
 # Schemas that apply to the same value multiply the work, so only this many are checked for each.
 _MOST_IN_PLACE = 2_000
+_DEEPEST_IN_PLACE = 6
+_LONGEST_BACKTRACKED = 2_000
 _ALTERNATIVES = "x-alternatives"
 
 
@@ -53,7 +54,7 @@ class _Writer:
         self._table = table
         self._referred: list[int] = []
         self._known: set[int] = set()
-        self._room = 0
+        self._room = self._loosened = 0
 
     def document(self, root: Node) -> dict[str, Any]:
         schema = self._definition(root)
@@ -83,23 +84,35 @@ class _Writer:
         schema |= {key: {name: self._reference(i) for name, i in node[key].items()} for key in _NAMED if key in node}
         if "prefixItems" in node:
             schema["prefixItems"] = [self._reference(index) for index in node["prefixItems"]]
-        if "also" in node:
-            schema["allOf"] = node["also"]
-        return schema | self._in_place(node, depth)
+        rules = [*node.get("also", ()), *([{"pattern": node["pattern"]}] if "pattern" in node else ())]
+        rules = [*map(_bounded, rules), *self._in_place(node, depth)]
+        return {**schema, "allOf": rules} if rules else schema
 
-    def _in_place(self, node: Node, depth: int) -> dict[str, Any]:
+    def _in_place(self, node: Node, depth: int) -> list[dict[str, Any]]:
         """Written out and bounded, because a cycle or a doubling among these would consume no part of the value."""
         alternatives = branches(self._table, node) if "anyOf" in node else []
-        conditions = [key for key in _IN_PLACE if key in node]
-        self._room -= len(alternatives) + len(conditions)
-        if depth > 6 or self._room < 0:
-            return {}
-        schema = {key: self._schema(self._table[node[key]], depth + 1) for key in conditions}
-        if alternatives:
-            schema["allOf"] = [*node.get("also", ()), self._union(alternatives, depth)]
-        return schema
+        conditions = node.get("conditions", ())
+        self._room -= len(alternatives) + 3 * len(conditions)
+        if depth > _DEEPEST_IN_PLACE or self._room < 0:
+            self._loosened += bool(alternatives or conditions)
+            return []
+        rules = [rule for condition in conditions if (rule := self._condition(condition, depth))]
+        return [*rules, self._union(alternatives, depth)] if alternatives else rules
+
+    def _condition(self, condition: dict[str, int], depth: int) -> dict[str, Any] | None:
+        """None where it can't be written exactly: a looser `not` or `if` would refuse what is valid."""
+        before = self._loosened
+        rule = {key: self._schema(self._table[index], depth + 1) for key, index in condition.items()}
+        return rule if self._loosened == before and rule.get("not") != {} else None
 
     def _union(self, alternatives: list[int], depth: int) -> dict[str, Any]:
         """Negated twice, which gives one error. A bare `anyOf` gives those of every branch of every union within."""
         union = {"anyOf": [self._schema(self._table[index], depth + 1) for index in alternatives]}
         return {"not": {"not": union, _ALTERNATIVES: alternatives}}
+
+
+def _bounded(rule: dict[str, Any]) -> dict[str, Any]:
+    """A pattern that looks around or back takes time in the square of the text's length, so a long text skips it."""
+    if "pattern" in rule and not is_linear(rule["pattern"]):
+        return {"if": {"maxLength": _LONGEST_BACKTRACKED}, "then": rule}
+    return rule

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from apim_tools.openapi.model import ANYTHING, Body, Node, Table
 from apim_tools.openapi.values import flag, text
-from apim_tools.schema.inlining import branches
+from apim_tools.schema.inlining import members_of
 from apim_tools.wire.faults import Unsendable
 from apim_tools.wire.styles import as_text
 
@@ -35,8 +35,7 @@ class _Writer:
             self._add_items(parent, name, value, node, path)
         elif isinstance(value, dict):
             element = parent if role == "none" and len(path) > 1 else _element(parent, name, rules, path)
-            for key, item in value.items():
-                self.add(element, key, item, self._member(node, key), (*path, key))
+            self._add_members(element, value, node, path)
         elif value is not None:
             _add_scalar(parent, name, _checked(as_text(value), path), rules, role, path)
 
@@ -47,11 +46,12 @@ class _Writer:
         for position, item in enumerate(items):
             self.add(parent, name, item, self._table[node.get("items", ANYTHING)], (*path, position))
 
-    def _member(self, node: Node, name: str) -> Node:
-        holders = [node, *(self._table[index] for index in branches(self._table, node))]
-        indices = (holder["properties"][name] for holder in holders if name in holder.get("properties", ()))
-        index: int = next(indices, node.get("additionalProperties", ANYTHING))
-        return self._table[index]
+    def _add_members(self, element: Element, value: dict[str, Any], node: Node, path: tuple[Any, ...]) -> None:
+        """In the schema's order, which a server may insist on."""
+        declared = members_of(self._table, node)
+        for name in dict.fromkeys([*filter(value.__contains__, declared), *value]):
+            index = declared[name][0] if name in declared else node.get("additionalProperties", ANYTHING)
+            self.add(element, name, value[name], self._table[index], (*path, name))
 
 
 def _add_scalar(parent: Element, name: str, value: str, rules: Node, role: Any, path: tuple[Any, ...]) -> None:

@@ -86,3 +86,9 @@ def test_an_operation_that_loses_the_name_is_withheld_until_it_has_it_again():
     assert list(generator.generate().paths()) == ["/health"]
     operation["parameters"] = [parameter("tenant")]
     assert generator.generate()["list"].request({}).url.raw_path == b"/b?tenant=acme"
+
+
+def test_a_declared_property_of_a_like_name_is_left_alone():
+    union = {"oneOf": [record("userId", userId="string"), record("email")]}
+    function = function_of(body(union), "/{user_id}", fixed={"user_id": "me"})
+    assert sent(function, {"body": {"userId": "kim", "USER_ID": "evil"}}) == {"userId": "kim"}

@@ -115,11 +115,14 @@ def test_nesting_is_refused_where_the_program_has_lifted_the_recursion_limit(tmp
 
 
 @pytest.mark.timeout(60)
-@pytest.mark.parametrize("pattern", [r"^(a+)+$", r"^(a|aa)+(?=b)\1$", r"^(?=(a*)*b)", r"(a*)*\1b"])
-def test_a_pattern_cannot_stall_validation(pattern):
+@pytest.mark.parametrize(
+    "pattern", [r"^(a+)+$", r"^(a|aa)+(?=b)\1$", r"^(?=(a*)*b)", r"(a*)*\1b", r"^(\w+\s?)*(?<! )$", r"(?=.*\d).+"]
+)
+@pytest.mark.parametrize("length", [40, 1_900, 2_000_000])
+def test_a_pattern_cannot_stall_validation(pattern, length):
     function = taking(record(code={"type": "string", "pattern": pattern}, count="integer"))
     with pytest.raises(ArgumentError, match="count"):
-        function.request({"code": "a" * 5_000 + "!", "count": "many"})
+        function.request({"code": "a" * length + "!", "count": "many"})
 
 
 @pytest.mark.timeout(60)

@@ -23,7 +23,8 @@ SEEDED = settings(
 USABLE = [case for case in CASES if "spec" in case and case["id"] != "ref-fan-out"]
 KEYWORDS = """$ref allOf anyOf oneOf not if items prefixItems properties additionalProperties patternProperties required
 type enum const nullable readOnly discriminator propertyName mapping pattern default example examples xml format minimum
-exclusiveMinimum dependentRequired name in schema content style explode encoding parameters requestBody responses
+exclusiveMinimum dependentRequired name in schema content style explode encoding parameters requestBody responses then
+dependentSchemas unevaluatedProperties propertyNames x-enumNames
 servers url variables security securitySchemes components info title version tags x-tags x-endpoints path operationId
 summary description consumes produces schemes host basePath collectionFormat additionalOperations get 200 /{a} */*"""
 KEYS = KEYWORDS.split()

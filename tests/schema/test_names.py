@@ -1,7 +1,7 @@
 import pytest
 
 from apim_tools import SettingsError
-from tests.making import body, catalog_of, function_of, parameter, record, sent
+from tests.making import body, catalog_of, function_of, parameter, record, sent, taking
 
 IDS = ["list", "list", "a.b", "a_b", "a/b", "handoff", "9lives", "größe", "一覧", "x" * 70, ""]
 PATHS = {f"/p{n}": {"get": {"operationId": name, "tags": [f"t{n}"]}} for n, name in enumerate(IDS)}
@@ -92,3 +92,9 @@ def test_arguments_are_renamed_only_where_needed_and_mapped_back():
 )
 def test_a_description_says_what_the_operation_does(operation, expected):
     assert function_of(operation).description == expected
+
+
+def test_a_name_in_another_script_is_told_in_the_description():
+    function = taking(record(城市="string", 日期={"type": "string", "description": "A day."}))
+    offered = {schema["description"]: name for name, schema in function.json_schema["properties"].items()}
+    assert sent(function, {offered["城市"]: "a", offered["日期: A day."]: "b"}) == {"城市": "a", "日期": "b"}

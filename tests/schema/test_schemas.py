@@ -54,6 +54,11 @@ def test_a_schema_is_shown_in_a_form_that_all_providers_take(given, shown):
             {"c": 3},
         ),
         ({"allOf": [record(id={"readOnly": True}), {"required": ["id", "n"]}]}, {"n": 1}, {}),
+        ({"pattern": "/^[a-z]+$/i"}, "aB", "a1"),
+        ({"pattern": r"^\<a\>$"}, "<a>", "a"),
+        ({"pattern": "^(?!x)"}, "a", "x"),
+        ({"allOf": [record(a={})], "unevaluatedProperties": False}, {"a": 1}, {"b": 1}),
+        ({**record(a={}), "additionalProperties": False, "oneOf": [record("a", a={})]}, {"a": 1}, {"a": 1, "b": 1}),
         ({"not": {"enum": ["root"]}}, "kim", "root"),
         ({"if": {"required": ["a"]}, "then": {"required": ["b"]}}, {"a": 1, "b": 1}, {"a": 1}),
         ({"patternProperties": {"^x-": {"type": "integer"}}, "additionalProperties": False}, {"x-a": 1}, {"y": 1}),
@@ -172,3 +177,72 @@ def test_the_arguments_themselves_always_stay():
 def test_the_grouped_layout_is_snaplogics():
     function = function_of({"parameters": [parameter("$top")], **body(record("sku", sku="string"))}, layout="grouped")
     assert function.json_schema == record("body", query=record(**{"$top": "string"}), body=record("sku", sku="string"))
+
+
+def shown(schema, schemas=None):
+    return taking(record(x=schema), schemas, version="3.1.0").json_schema["properties"]["x"]
+
+
+@pytest.mark.parametrize(
+    ("schema", "said"),
+    [
+        ({"oneOf": [{"const": 1, "title": "Low"}, {"const": 2, "title": "High"}]}, "'const': 2, 'description': 'High'"),
+        ({"enum": [0, 1], "x-enumNames": ["Off", "On"]}, "0 (Off), 1 (On)"),
+        ({"description": "Match `[a-z]([-a-z]*[a-z])?`, see [rules](rules.md)."}, "`[a-z]([-a-z]*[a-z])?`, see rules."),
+        ({"type": "object", "propertyNames": {"enum": ["en", "fr"]}}, 'Allowed keys: "en", "fr".'),
+        ({"patternProperties": {"^a": STRING, "^b": {}}}, "Keys match ^a or ^b"),
+    ],
+)
+def test_what_a_model_needs_is_said(schema, said):
+    assert said in str(shown(schema))
+
+
+def test_a_discriminator_without_a_mapping_goes_by_the_schemas_names():
+    schemas = {
+        "Cat": record(t="string", lives="integer"),
+        "DogModel": {**record(t="string"), "x-ms-discriminator-value": "dog"},
+    }
+    union = {"oneOf": [ref("Cat"), ref("DogModel")], "discriminator": {"propertyName": "t"}}
+    assert [branch["properties"]["t"]["enum"] for branch in shown(union, schemas)["anyOf"]] == [["Cat"], ["dog"]]
+    with pytest.raises(ArgumentError, match="lives"):
+        taking(union, schemas).request({"body": {"t": "Cat", "lives": "many"}})
+
+
+def test_a_subtype_used_itself_tells_the_value_that_names_it():
+    assert [shown(ref(name), PETS)["properties"]["kind"]["default"] for name in ("Cat", "Dog")] == ["cat", "Dog"]
+
+
+def when(kind, then):
+    return {"if": record("kind", kind={"const": kind}), "then": then}
+
+
+@pytest.mark.parametrize(
+    ("schema", "given", "expected", "bad"),
+    [
+        ({"oneOf": [record(a="integer"), record(b="integer")]}, {"a": "3", "b": None}, {"a": 3}, {"a": "many"}),
+        ({"allOf": [when("x", record("a")), when("k", record("b", b="integer"))]}, {"b": "1"}, {"b": 1}, {}),
+        ({"dependentSchemas": {"kind": record("a", a="string")}}, {"a": 1}, {"a": "1"}, {}),
+        ({"oneOf": [record("b"), {"type": "array"}]}, {"b": 1}, {"b": 1}, {}),
+        (
+            {"allOf": [record(id={"readOnly": True})], "oneOf": [record("id", "a"), record("id", "b")]},
+            {"a": 1},
+            {"a": 1},
+            {"id": 1},
+        ),
+        ({"required": ["id"], "oneOf": [record("a", id={"readOnly": True})]}, {"a": 1}, {"a": 1}, {"id": 1, "a": 1}),
+    ],
+)
+def test_a_flat_body_offers_and_checks_what_its_alternatives_and_conditions_declare(schema, given, expected, bad):
+    function = taking(record(kind="string") | schema, version="3.1.0")
+    assert sent(function, {"kind": "k", **given}) == {"kind": "k", **expected}
+    with pytest.raises(ArgumentError):
+        function.request({"kind": "k", **bad})
+
+
+def test_a_flat_bodys_own_rules_are_told_in_the_models_names():
+    schema = record("id", id="string", **{"first-name": "string"}) | {"dependentRequired": {"first-name": ["id"]}}
+    function = function_of(body({**schema, "description": "A person."}, required=False), "/{id}")
+    assert function.description.splitlines()[1:] == [
+        "Body: A person.",
+        "A body is optional, but needs: body_id. With first_name, also give body_id.",
+    ]

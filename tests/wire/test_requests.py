@@ -137,3 +137,30 @@ def test_xml_follows_the_schemas_xml_objects():
     )
     with pytest.raises(ArgumentError, match="not a name that XML allows"):
         function.request({"extra": {"a><b": 1}})
+
+
+@pytest.mark.parametrize(
+    ("declared", "value"),
+    [({"content": {"text/plain": {}}}, "a\r\nX: 1"), ({"type": "array", "collectionFormat": "csv"}, [["a\nb"]])],
+)
+def test_no_form_of_header_can_hold_a_line_break(declared, value):
+    with pytest.raises(ArgumentError, match="line break"):
+        function_of({"parameters": [{"name": "h", "in": "header", **declared}]}).request({"h": value})
+
+
+def test_a_querystring_follows_its_encoding():
+    content = {FORM: {"encoding": {"f": {"style": "deepObject"}, "ids": {"explode": False}}}}
+    assert query({"in": "querystring", "content": content}, {"f": {"a": 1}, "ids": [1, 2]}) == "f%5Ba%5D=1&ids=1,2"
+
+
+@pytest.mark.parametrize(("schema", "nest"), [(BINARY, False), ({"additionalProperties": BINARY}, True)])
+def test_a_multipart_body_with_no_named_parts_still_takes_a_file(schema, nest):
+    arguments = {"file": {"filename": "a.txt", "content": "hi"}}
+    request = function_of(body(schema, "multipart/form-data")).request({"body": arguments} if nest else arguments)
+    [part] = parts_of(request.headers["content-type"], request.content)
+    assert tuple(part.values()) == ("file", "a.txt", "text/plain", b"hi")
+
+
+def test_xml_keeps_the_schemas_order():
+    request = function_of(body(record(a="integer", b="integer"), "text/xml")).request({"b": 2, "a": 1})
+    assert request.content.endswith(b"<body><a>1</a><b>2</b></body>")

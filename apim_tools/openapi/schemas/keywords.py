@@ -6,6 +6,7 @@ from typing import Any
 from msgspec.json import encode
 
 from apim_tools.openapi.model import Node, types_of
+from apim_tools.openapi.schemas.patterns import respelt
 from apim_tools.openapi.values import flag, is_data, keyword, listed, mapping, number, text
 
 _TYPES = {
@@ -19,6 +20,7 @@ _TYPES = {
     "map": "object",
 }
 _KINDS = {str: "string", bool: "boolean", int: "integer", float: "number", list: "array", dict: "object"}
+_LABELS = ("x-enumNames", "x-enum-varnames", "x-enum-descriptions")
 _COUNTS = ("Length", "Items", "Properties")
 
 
@@ -81,7 +83,8 @@ CLEANERS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "multipleOf": ("multipleOf", lambda value: found if (found := number(value)) and found > 0 else None),
     "dependentRequired": ("dependentRequired", lambda v: {text(k): _names(n) or [] for k, n in mapping(v).items()}),
     "x-nullable": ("nullable", _true),
-    **{key: (key, _text) for key in ("description", "title", "format", "pattern")},
+    **{key: (key, _text) for key in ("description", "title", "format")},
+    "pattern": ("pattern", lambda value: respelt(text(value)) or None),
     **{key: (key, _text) for key in ("contentMediaType", "contentEncoding")},
     **{key: (key, _true) for key in ("nullable", "readOnly", "deprecated", "uniqueItems")},
     **{key: (key, number) for key in ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")},
@@ -96,6 +99,9 @@ def adjust(node: Node, raw: dict[str, Any]) -> None:
             node[exclusive] = node.pop(inclusive)
     if raw.get("type") in ("file", "binary"):
         node["format"] = "binary"
+    labels = next((listed(raw[key]) for key in _LABELS if key in raw), [])
+    if labels and len(labels) == len(node.get("enum", ())):
+        node["labels"] = {text(value): text(label) for value, label in zip(node["enum"], labels, strict=True)}
 
 
 def _common_types(first: Any, second: Any) -> Any:
