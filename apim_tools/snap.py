@@ -15,6 +15,8 @@ __all__ = ["generator", "output", "resolve"]
 _REQUIRED = ("projectPath", "serviceName", "serviceVersion", "baseUrl")
 _METHODS = ("GET", "PUT", "POST", "DELETE", "OPTIONS", "HEAD", "PATCH", "TRACE", "QUERY")
 _LITERAL = re.compile(r"""\s*(?:"([^"\\]*)"|'([^'\\]*)')\s*""")
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_UNFILTERED = {"all", "allpath", "no", "nofilter", "none", "unfiltered"}
 _OF_THE_CONNECTION = ("host", "content-length")
 
 
@@ -98,13 +100,14 @@ def _rows(settings: Mapping[str, Any], table: str, column: str) -> list[Mapping[
 def _filters(settings: Mapping[str, Any]) -> dict[str, Any]:
     """The Snap keeps the table that its filter type does not use, so that one must be ignored."""
     given = _text(settings, "filterType")
-    kind = given.lower()
-    if kind.startswith("tag") or (not kind and _rows(settings, "tags", "tag")):
+    # Only the literal "Tags" is documented, so the others are told by their words, however those are joined.
+    words = {word.lower().removesuffix("s") for word in _WORD.findall(given)}
+    if "tag" in words or (not given and _rows(settings, "tags", "tag")):
         return {"tags": [_text(row, "tag") for row in _rows(settings, "tags", "tag")]}
-    if kind.startswith("path") or (not kind and _rows(settings, "paths", "path")):
-        return {"paths": _paths(_rows(settings, "paths", "path"))}
-    if not kind or re.search(r"\b(all|none|no filter|unfiltered)", kind):
+    if words & _UNFILTERED or (not given and not _rows(settings, "paths", "path")):
         return {}
+    if "path" in words or not given:
+        return {"paths": _paths(_rows(settings, "paths", "path"))}
     raise SettingsError(f'the Snap\'s filterType "{given}" is unknown. Use "Tags", "Paths" or "All paths".')
 
 

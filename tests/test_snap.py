@@ -65,6 +65,10 @@ def test_the_definition_is_the_snaps(catalog, hub):
         ("Paths", ["list", "stock"]),
         ("All paths", EVERYTHING),
         ("None", EVERYTHING),
+        ("Filter by tag", ["place", "read"]),
+        ("Specific paths and methods", ["list", "stock"]),
+        ("USE_ALL_PATHS", EVERYTHING),
+        ("NoFilter", EVERYTHING),
         (None, ["place", "read"]),
     ],
 )

@@ -12,7 +12,7 @@ from apim_tools.net.retry import retry_after
 
 logger = logging.getLogger("apim_tools.sources")
 
-_NOT_ON_OFFER = (400, 401, 403, 404, 405, 501)
+_NOT_ON_OFFER = (400, 403, 404, 405, 501)
 
 T = TypeVar("T")
 
@@ -82,7 +82,8 @@ class Optionals:
 
     def excuse(self, key: str, fault: StatusError, consequence: str) -> None:
         """Warns once, or raises the fault where there is no doing without the listing."""
-        if fault.status not in _NOT_ON_OFFER or key in self._answered:
+        # AWS gives 403 for expired keys too, which says nothing of the right to this listing.
+        if fault.status not in _NOT_ON_OFFER or "expired" in fault.cause.lower() or key in self._answered:
             raise fault
         if key not in self._excused:
             self._excused.add(key)

@@ -7,7 +7,7 @@ from typing import Any
 
 from apim_tools.errors import APIMError, SourceError
 from apim_tools.sources.base import Description, Source
-from apim_tools.sources.choices import pick
+from apim_tools.sources.choices import Choices, pick
 from apim_tools.sources.memory import snapshot
 from apim_tools.sources.retries import refreshing
 
@@ -58,8 +58,7 @@ class Gateway(ABC):
 
     def service(self, project: str, service: str, version: str) -> Source:
         """A source for `FunctionGenerator`. The names are checked at once."""
-        self._find_version(project, service, version)
-        return Service(self, project, service, version)
+        return Service(self, project, service, version, self._api_id(self._find_version(project, service, version)))
 
     def __repr__(self) -> str:
         return type(self).__name__
@@ -67,13 +66,19 @@ class Gateway(ABC):
     def _find_project(self, project: str) -> Any:
         return pick(self.list_projects(), project, "project", repr(self))
 
-    def _find_service(self, project: str, service: str) -> Any:
+    def _find_service(self, project: str, service: str, api_id: str | None = None) -> Any:
         services = self.list_services(self._find_project(project))
+        if api_id and isinstance(services, Choices) and api_id.casefold() in services.aliases:
+            return services.aliases[api_id.casefold()]
         return pick(services, service, "service", f'the project "{project}" of {self!r}')
 
-    def _find_version(self, project: str, service: str, version: str) -> Any:
-        versions = self.list_versions(self._find_service(project, service))
+    def _find_version(self, project: str, service: str, version: str, api_id: str | None = None) -> Any:
+        versions = self.list_versions(self._find_service(project, service, api_id))
         return pick(versions, version, "version", f'the service "{service}" of {self!r}')
+
+    def _api_id(self, version: Any) -> str | None:
+        """What finds the version's service again, once it is renamed or has a namesake."""
+        return None
 
 
 @dataclass(frozen=True)
@@ -84,6 +89,7 @@ class Service:
     project: str
     name: str
     version: str
+    api_id: str | None
 
     def fetch(self, previous: Description | None) -> Description:
         try:
@@ -96,7 +102,7 @@ class Service:
             raise SourceError(f'{self.gateway!r} failed to give "{self.name}" {self.version}: {cause}.') from error
 
     def _fetch(self, previous: Description | None) -> Description:
-        record = self.gateway._find_version(self.project, self.name, self.version)
+        record = self.gateway._find_version(self.project, self.name, self.version, self.api_id)
         found = self.gateway.describe(record, previous)
         filled = replace(
             found,

@@ -8,9 +8,9 @@ import httpx
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import from_json
 
-from apim_tools.errors import SourceError
+from apim_tools.errors import SettingsError, SourceError
 from apim_tools.net.urls import origin
-from apim_tools.sources.faults import StatusError, status_error
+from apim_tools.sources.faults import StatusError
 from apim_tools.sources.remote import Remote, Verdict, parse_url
 
 MAX_PAGES = 1_000
@@ -66,11 +66,21 @@ class Management:
             f"{self._root.label} gave a reply that cannot be read ({cause}). Check url= and the credential."
         )
 
-    def refusal(self, status: int, said: str = "") -> StatusError:
-        return status_error(self._root.label, httpx.Response(status), self._root.advice, said)
+    def absence(self, cause: str) -> StatusError:
+        """A success that lacks what was asked for, which callers treat as they do a 404."""
+        error = StatusError(f"{self._root.label} did not give what was asked for ({cause}). {self._root.advice[404]}")
+        error.status, error.cause, error.retry_after = 404, cause, None
+        return error
 
     def _get(self, url: httpx.URL) -> bytes:
         return replace(self._root, url=url).get({"Accept": "application/json"}).content
+
+
+def required(value: object, gateway: str, what: str) -> str:
+    """An environment variable that is not set is the usual cause."""
+    if isinstance(value, str) and value.strip():
+        return value
+    raise SettingsError(f"{gateway} was given {value!r} as its first argument. Give {what}, as text.")
 
 
 def error_body(response: httpx.Response) -> Any:

@@ -49,6 +49,13 @@ def test_custom_domains_follow_the_default_endpoint(gateway, aws):
     assert gateway.base_urls(REGION, "stock", "beta") == [f"{http}/beta"]
 
 
+def test_a_rest_apis_mapping_of_several_segments_joins_its_others(gateway, aws):
+    mappings = [{"apiMappingKey": key, "apiId": "r1", "stage": "prod"} for key in ("", "shop/v1")]
+    aws.server.routes["/v2/domainnames/api.shop.invalid/apimappings"] = {"items": mappings}
+    domain = "https://api.shop.invalid"
+    assert gateway.base_urls(REGION, "orders", "prod") == [DEFAULT, domain, f"{domain}/any/prod", f"{domain}/shop/v1"]
+
+
 def test_a_disabled_default_endpoint_gives_way_to_a_custom_domain(gateway, aws):
     aws.rest[0]["disableExecuteApiEndpoint"] = True
     assert generate(orders(gateway))["hats"].sl_tool_metadata["url"] == "https://api.shop.invalid/hats"
@@ -106,6 +113,15 @@ def test_namesakes_are_told_apart_by_their_ids(gateway, aws):
         orders(gateway)
 
 
+@pytest.mark.parametrize("later", [("sales", "billing"), ("orders", "orders"), ("billing", "orders")])
+def test_a_source_keeps_following_its_api_whatever_the_names_become(gateway, aws, later):
+    generator = FunctionGenerator(orders(gateway))
+    generator.generate()
+    aws.rest[0]["name"], aws.rest[1]["name"] = later
+    aws.document, aws.stage["deploymentId"] = shop("caps"), "d2"
+    assert generator.generate()["caps"].sl_tool_metadata["url"] == f"{DEFAULT}/caps"
+
+
 @pytest.mark.parametrize(
     ("chosen", "nearest"),
     [(("eu-wset-1", "orders", "prod"), REGION), ((REGION, "order", "prod"), "orders"), ((REGION, "r1", "prd"), "prod")],
@@ -128,6 +144,13 @@ def test_a_refused_credential_says_who_refused_it(gateway, aws, status, kind):
     with pytest.raises(SourceError, match=f"AWS API Gateway in {REGION} refused access.*{kind}.*expired") as caught:
         gateway.services(REGION)
     assert "the-token" not in str(caught.value)
+
+
+@pytest.mark.parametrize("route", ["/restapis", "/v2/apis"])
+def test_expired_keys_are_not_taken_for_a_lack_of_rights(gateway, aws, route):
+    aws.server.routes[route] = error(403, "ExpiredTokenException")
+    with pytest.raises(SourceError, match=r"refused access.*ExpiredToken"):
+        gateway.services(REGION)
 
 
 def test_replaced_keys_are_picked_up_after_a_refusal(aws, monkeypatch):

@@ -1,3 +1,4 @@
+import json
 import logging
 import pickle
 import sys
@@ -72,6 +73,35 @@ def test_an_apis_id_finds_it_and_tells_namesakes_apart(gateway, azure):
     assert (metadata["service_name"], metadata["service_version_name"]) == ("Orders", "v2")
 
 
+def test_a_set_whose_apis_are_named_for_their_versions_is_found_by_any_of_its_names(gateway, azure):
+    azure.apis = [api(f"o{number}", "Orders", f"v{number}") for number in (1, 2)]
+    for each, name in zip(azure.apis, ["Order Desk v1", "Order Desk (v2)"], strict=True):
+        each["properties"]["displayName"] = name
+    assert gateway.services(PROJECT) == ["Order Desk"]
+    for name in ("Order Desk", "Order Desk v1", "Order Desk (v2)", "o2", "orders"):
+        assert gateway.versions(PROJECT, name) == ["v1", "v2"]
+
+
+def test_a_name_that_two_services_share_finds_neither(gateway, azure):
+    azure.apis = [api("e1", "Echo"), api("e2", "Echo")]
+    with pytest.raises(SourceError, match=r"Did you mean .Echo \(e.\)"):
+        gateway.versions(PROJECT, "Echo")
+
+
+@pytest.mark.parametrize(
+    "later",
+    [[api("e1", "Mirror")], [api("e1", "Echo"), api("e2", "Echo")], [api("e2", "Echo")]],
+    ids=["renamed", "given a namesake", "made anew"],
+)
+def test_a_source_keeps_following_its_api(gateway, azure, later):
+    azure.apis = [api("e1", "Echo")]
+    generator = FunctionGenerator(gateway.service(PROJECT, "Echo", "Original"))
+    generator.generate()
+    azure.apis, azure.document = later, shop("caps")
+    assert generator.generate()["caps"].sl_tool_metadata["service_name"] == "Echo"
+    assert azure.server.received[-1].path == f"{INSTANCE}/apis/{later[0]['name']}/tags"
+
+
 @pytest.mark.parametrize(
     ("chosen", "words"),
     [
@@ -141,6 +171,12 @@ def test_tags_that_a_refresh_cannot_read_do_not_silently_vanish(gateway, azure):
         generator.generate()
 
 
+def test_a_refused_token_is_not_taken_for_a_lack_of_tags(gateway, azure):
+    azure.server.routes[f"{INSTANCE}/apis/orders-v2/tags"] = error(401, "InvalidAuthenticationToken")
+    with pytest.raises(SourceError, match=r"AzureAPIM.*refused access \(401"):
+        generate(orders(gateway))
+
+
 def test_rights_in_one_resource_group_are_enough(gateway, azure):
     azure.server.routes[INSTANCES] = error(403, "AuthorizationFailed")
     assert names(generate(orders(gateway))) == ["hats"]
@@ -204,6 +240,12 @@ def test_an_export_with_nothing_to_read_is_an_error(gateway, azure, reply):
         generate(orders(gateway))
 
 
+def test_an_export_may_have_a_byte_order_mark_and_other_properties(gateway, azure):
+    reply = {"properties": {"format": "openapi+json-link"}, "value": {"link": f"{azure.storage.url}/blob"}}
+    azure.server.routes[f"{INSTANCE}/apis/orders-v2"] = "\ufeff" + json.dumps(reply)
+    assert names(generate(orders(gateway))) == ["hats"]
+
+
 def test_neither_the_token_nor_the_signed_link_shows_anywhere(gateway, azure, caplog):
     caplog.set_level(logging.DEBUG)
     source = orders(gateway)
@@ -220,6 +262,12 @@ def test_a_missing_library_names_its_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "azure.identity", None)
     with pytest.raises(SettingsError, match=r"apim-tools\[azure\]"):
         AzureAPIM("sub")
+
+
+@pytest.mark.parametrize("unset", [None, ""])
+def test_a_subscription_is_required(unset):
+    with pytest.raises(SettingsError, match="the id of a subscription"):
+        AzureAPIM(unset, Credential())
 
 
 def test_a_token_is_no_credential():

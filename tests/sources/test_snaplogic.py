@@ -3,7 +3,7 @@ import pickle
 import pytest
 import yaml
 
-from apim_tools import ApiKey, Basic, Bearer, FunctionGenerator, Router, SnapLogic, SourceError
+from apim_tools import ApiKey, Basic, Bearer, FunctionGenerator, Router, SettingsError, SnapLogic, SourceError
 from apim_tools.demo import Store
 from tests.sources.samples import generate, in_turn, names, shop
 from tests.sources.snaplogic_stand_in import DETAILS, HUB, PUBLISHED, Hub, refusal, wrapped
@@ -67,6 +67,12 @@ def test_plain_endpoints_give_their_names_and_tags(gateway, hub):
     assert catalog["read"].sl_tool_metadata["endpoint_name"] == "desk"
 
 
+def test_an_endpoint_with_no_path_tags_the_paths_that_bear_its_name(gateway, hub):
+    hub.details["endpoints"] = [{"name": name, "tags": ["front"]} for name in ("stock", "orders", "desk")]
+    hub.details["endpoints"].append({"name": "sales", "path": "/orders"})
+    assert names(generate(desk(gateway), tags="front")) == ["stock"]
+
+
 @pytest.mark.parametrize("endpoints", [None, {"a": 1}, "x", [1, None, {"snid": 7}, {"name": 1, "path": []}]])
 def test_nothing_depends_on_the_shape_of_endpoints(gateway, hub, endpoints):
     expected = generate(desk(gateway)).definitions()
@@ -93,6 +99,18 @@ def test_another_services_slug_is_not_taken(gateway, hub, slug):
     hub.details["service_name"] = "Old Desk"
     with pytest.raises(SourceError, match='belongs to the service "Old Desk"'):
         desk(gateway, slug=slug)
+
+
+@pytest.mark.parametrize(("reply", "cause"), [((404, ""), "404 Not Found"), (wrapped({}), "the reply is empty")])
+def test_details_that_are_not_on_offer_are_not_blamed_on_the_slug_alone(gateway, hub, reply, cause):
+    hub.server.routes[DETAILS] = reply
+    with pytest.raises(SourceError, match=rf"\({cause}\).*access without a login"):
+        desk(gateway, slug="order-desk")
+
+
+def test_an_organisation_is_required():
+    with pytest.raises(SettingsError, match="the name of an organisation"):
+        SnapLogic(None)
 
 
 def test_with_a_slug_the_listing_is_not_needed(gateway, hub):

@@ -95,6 +95,9 @@ class AWSGateway(Gateway):
                 return project
         return pick(self.list_projects(), project, "region", repr(self))
 
+    def _api_id(self, version: _Stage) -> str:
+        return version.api.id
+
     def _apis(self, region: str) -> list[_Api]:
         """A policy may allow only one of the two kinds."""
         try:
@@ -133,18 +136,10 @@ class AWSGateway(Gateway):
 
     def _paths(self, domain: str, stage: _Stage) -> Iterator[str]:
         api = stage.api
-        mappings = (
-            self._about_domains(api, REST, "get_base_path_mappings", domainName=domain) if api.kind == REST else []
-        )
+        if api.kind == REST:
+            yield from _mapped(self._about_domains(api, REST, "get_base_path_mappings", domainName=domain), stage)
         # A mapping of several segments shows only in the newer API, even that of a REST API.
-        for mapping in mappings or self._about_domains(api, HTTP, "get_api_mappings", DomainName=domain):
-            path = (mapping.get("basepath") or mapping.get("apimappingkey") or "").replace("(none)", "").strip("/")
-            if api.id not in (mapping.get("restapiid"), mapping.get("apiid")):
-                continue
-            if mapping.get("stage") == stage.name:
-                yield path
-            elif not mapping.get("stage"):  # The caller then names the stage.
-                yield f"{path}/{stage.name}".lstrip("/")
+        yield from _mapped(self._about_domains(api, HTTP, "get_api_mappings", DomainName=domain), stage)
 
     def _about_domains(self, api: _Api, kind: str, operation: str, **arguments: str) -> list[dict[str, Any]]:
         found = self._optional.ask(
@@ -153,6 +148,17 @@ class AWSGateway(Gateway):
             "Custom domains may be missing.",
         )
         return [_lowered(item) for item in found]
+
+
+def _mapped(mappings: list[dict[str, Any]], stage: _Stage) -> Iterator[str]:
+    for mapping in mappings:
+        path = (mapping.get("basepath") or mapping.get("apimappingkey") or "").replace("(none)", "").strip("/")
+        if stage.api.id not in (mapping.get("restapiid"), mapping.get("apiid")):
+            continue
+        if mapping.get("stage") == stage.name:
+            yield path
+        elif not mapping.get("stage"):  # The caller then names the stage.
+            yield f"{path}/{stage.name}".lstrip("/")
 
 
 def _lowered(item: Mapping[str, Any]) -> dict[str, Any]:

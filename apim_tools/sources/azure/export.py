@@ -1,5 +1,6 @@
 """An API's export, which Azure gives in five shapes."""
 
+from codecs import BOM_UTF8
 from typing import Any
 
 import msgspec
@@ -13,7 +14,7 @@ _ADVICE = dict.fromkeys((401, 403, 404), "The link is valid for five minutes. Ch
 def document(reply: bytes, location: str, *, secure: bool) -> bytes:
     """The document that the reply is, holds or links to."""
     try:
-        value = msgspec.json.decode(reply)
+        value = msgspec.json.decode(reply.removeprefix(BOM_UTF8))
     except (ValueError, RecursionError):
         return reply  # YAML, or something for the parser to complain of.
     if _is_document(value):
@@ -33,9 +34,11 @@ def _is_document(value: Any) -> bool:
 
 
 def _innermost(value: Any) -> Any:
-    for wrapper in ("properties", "value"):
-        if isinstance(value, dict) and value.get(wrapper):
-            value = value[wrapper]
+    match value:
+        case {"value": inner} if inner:
+            return inner
+        case {"properties": dict(properties)}:
+            return _innermost(properties)
     return value
 
 

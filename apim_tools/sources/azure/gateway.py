@@ -1,5 +1,6 @@
 """Azure's instances, APIs and version sets as projects, services and versions."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
@@ -15,7 +16,7 @@ from apim_tools.sources.base import Description
 from apim_tools.sources.choices import Choices, natural, pick
 from apim_tools.sources.faults import Optionals, StatusError
 from apim_tools.sources.gateway import Gateway
-from apim_tools.sources.management import MAX_PAGES, Management, error_body
+from apim_tools.sources.management import MAX_PAGES, Management, error_body, required
 
 if TYPE_CHECKING:
     from azure.core.credentials import TokenCredential
@@ -64,7 +65,7 @@ class AzureAPIM(Gateway):
     """
 
     def __init__(self, subscription_id: str, credential: "TokenCredential | None" = None, url: str = _PUBLIC) -> None:
-        self._subscription_id = subscription_id
+        self._subscription_id = required(subscription_id, "AzureAPIM", "the id of a subscription")
         self._subscription = f"/subscriptions/{quote(subscription_id, safe='')}"
         # Each national cloud has a scope of its own; a proxy has the public cloud's.
         audience = url.rstrip("/") if url.startswith("https://management.") else _PUBLIC
@@ -84,7 +85,7 @@ class AzureAPIM(Gateway):
             if _is_current(api) and api.properties.type.lower() == "http":
                 families.setdefault(_last(api.properties.api_version_set_id) or f"/{api.name}", []).append(api)
         services = Choices((_family_name(apis), key.lstrip("/"), apis) for key, apis in families.items())
-        return _with_api_ids(
+        return _with_aliases(
             {name: [_Version(project, name, a.name, a.properties) for a in apis] for name, apis in services.items()}
         )
 
@@ -127,6 +128,9 @@ class AzureAPIM(Gateway):
             # An identity may have rights in one resource group alone.
             projects = self._instances(f"{self._subscription}/resourceGroups/{quote(group, safe='')}")
         return pick(projects, project, "project", repr(self))
+
+    def _api_id(self, version: _Version) -> str:
+        return version.id
 
     def _instances(self, scope: str) -> Mapping[str, _Project]:
         entries = []
@@ -185,12 +189,30 @@ def _is_current(api: Resource[Api]) -> bool:
 
 def _family_name(apis: list[Resource[Api]]) -> str:
     names = sorted({api.properties.display_name or api.name for api in apis}, key=natural)
-    return names[0] if len(names) == 1 else apis[0].properties.api_version_set.name or names[0]
+    if len(names) == 1:
+        return names[0]
+    stems = {_stem(api.properties) for api in apis}
+    return apis[0].properties.api_version_set.name or (stems.pop() if len(stems) == 1 else "") or names[0]
 
 
-def _with_api_ids(services: Mapping[str, list[_Version]]) -> Choices[list[_Version]]:
-    """An API's id also finds its service."""
+def _stem(api: Api) -> str:
+    """The display name without its version: Orders, for Orders v2 or Orders (v2)."""
+    return api.display_name.rstrip(")").removesuffix(api.api_version).rstrip(" -_(")
+
+
+def _with_aliases(services: Mapping[str, list[_Version]]) -> Choices[list[_Version]]:
+    """A service is also found by its APIs' ids, and by any other name of them or their set that only it has."""
     choices = Choices((name, name, versions) for name, versions in services.items())
-    for versions in services.values():
-        choices.aliases.update({version.id.casefold(): versions for version in versions})
+    others = [(alias, versions) for versions in services.values() for alias in _other_names(versions)]
+    uses = Counter(alias for alias, _ in others)
+    ids = {version.id.casefold(): versions for versions in services.values() for version in versions}
+    choices.aliases = {alias: versions for alias, versions in others if uses[alias] == 1} | choices.aliases | ids
     return choices
+
+
+def _other_names(versions: list[_Version]) -> set[str]:
+    apis = [version.api for version in versions]
+    names = (
+        name for api in apis for name in (api.display_name, api.api_version_set.name, _last(api.api_version_set_id))
+    )
+    return {name.casefold() for name in names if name}

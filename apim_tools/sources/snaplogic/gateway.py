@@ -1,23 +1,20 @@
 """SnapLogic APIM, through the two public routes of its DeveloperHub."""
 
 import hashlib
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, Generic, TypeVar
-from urllib.parse import unquote
 
 import httpx
-from pydantic import Field
-from pydantic_core import to_json
 
 from apim_tools.errors import SourceError
 from apim_tools.sources.base import Description, Source
 from apim_tools.sources.faults import StatusError
 from apim_tools.sources.gateway import Gateway, declared_servers
-from apim_tools.sources.management import Management, Record, error_body
+from apim_tools.sources.management import Management, required
 from apim_tools.sources.retries import refreshing
+from apim_tools.sources.snaplogic import slugs
+from apim_tools.sources.snaplogic.records import Details, Envelope, Published, verdict
 
 _ROOT = "/api/1/rest/public"
 _ADVICE = {
@@ -26,33 +23,6 @@ _ADVICE = {
     404: "Check the organisation's name and url=, and that the version is published.",
 }
 _NOT_ABOUT_THE_SLUG = (401, 429, 502, 503, 504)
-
-
-T = TypeVar("T")
-
-
-class _Envelope(Record, Generic[T]):
-    response_map: T = Field(default_factory=dict, validate_default=True)
-
-
-class _Entry(Record):
-    service_name: str
-    version_name: str
-
-
-class _Published(Record):
-    entries: Sequence[_Entry] = ()
-
-
-class _Server(Record):
-    url: str = ""
-
-
-class _Details(Record):
-    service_name: str = ""
-    servers: Sequence[_Server] = ()
-    endpoints: Any = None  # The vendor does not document the shapes of these two.
-    spec: Any = None
 
 
 @dataclass(frozen=True)
@@ -79,8 +49,8 @@ class SnapLogic(Gateway):
     """
 
     def __init__(self, org: str, url: str = "https://elastic.snaplogic.com", auth: httpx.Auth | None = None) -> None:
-        self._org = org
-        self._api = Management(repr(self), url.rstrip("/").removesuffix(_ROOT) + _ROOT, auth, _ADVICE, _verdict)
+        self._org = required(org, "SnapLogic", "the name of an organisation")
+        self._api = Management(repr(self), url.rstrip("/").removesuffix(_ROOT) + _ROOT, auth, _ADVICE, verdict)
         self._slugs: dict[str, list[str]] = {}  # for each service, those to try before guessing
         self._found: dict[_Version, _Found] = {}
 
@@ -93,7 +63,7 @@ class SnapLogic(Gateway):
     def list_services(self, project: None) -> Mapping[str, list[_Version]]:
         content = self._api.get("/developer_hub/services/versions/published", {"org_name": self._org})
         services: dict[str, list[_Version]] = {}
-        for entry in self._api.read(_Envelope[_Published], content).response_map.entries:
+        for entry in self._api.read(Envelope[Published], content).response_map.entries:
             services.setdefault(entry.service_name, []).append(_Version(entry.service_name, entry.version_name))
         return services
 
@@ -131,10 +101,8 @@ class SnapLogic(Gateway):
         return _Service(self, self._locate(service, version, slug).version, path)
 
     def _expect_at(self, service: str, version: str, base_url: str) -> None:
-        """A service's address usually ends in /{slug}/{version}, which gives a good guess."""
-        segments = [unquote(segment) for segment in base_url.rstrip("/").split("/")[3:]]
-        before = segments[:-1] if segments[-1:] == [version] else segments
-        self._slugs[service] = list(dict.fromkeys([*self._slugs.get(service, ()), *before[-1:]]))
+        known = self._slugs.get(service, ())
+        self._slugs[service] = list(dict.fromkeys([*known, *slugs.from_address(base_url, version)]))
 
     def _find_project(self, project: str) -> None:
         return None
@@ -154,9 +122,9 @@ class SnapLogic(Gateway):
     def _look_up(self, version: _Version) -> _Found:
         if version.slug:
             return self._details(version)
-        slugs = list(dict.fromkeys([*self._slugs.get(version.service, ()), *_guesses(version.service)]))
+        guesses = list(dict.fromkeys([*self._slugs.get(version.service, ()), *slugs.from_name(version.service)]))
         faults = []
-        for slug in slugs:
+        for slug in guesses:
             try:
                 return self._details(replace(version, slug=slug))
             except StatusError as fault:
@@ -165,13 +133,14 @@ class SnapLogic(Gateway):
                 faults.append(fault)
         if all(fault.status == 403 for fault in faults):
             raise faults[0]
-        raise self._not_found(version.service, version.name, slugs, faults[0])
+        raise self._not_found(version.service, version.name, guesses, faults[0])
 
-    def _not_found(self, service: str, name: str, slugs: list[str], fault: StatusError) -> SourceError:
-        tried = " or ".join(f'"{slug}"' for slug in slugs)
+    def _not_found(self, service: str, name: str, tried: list[str], fault: StatusError) -> SourceError:
+        quoted = " or ".join(f'"{slug}"' for slug in tried)
         return SourceError(
-            f'{self!r} did not find "{service}" {name} by the slug {tried} ({fault.cause}). '
-            "Give slug=, as it stands in the service's address: /gateway/<slug>/<version>."
+            f'{self!r} did not find "{service}" {name} by the slug {quoted} ({fault.cause}). '
+            "Give slug=, as it stands in the service's address: /gateway/<slug>/<version>. If it is right, check that "
+            "the DeveloperHub is up and allows access without a login, or download the description and give that file."
         )
 
     def _details(self, version: _Version) -> _Found:
@@ -179,23 +148,22 @@ class SnapLogic(Gateway):
         content = self._api.get("/developer_hub/details", query)
         digest, found = hashlib.sha256(content).digest(), self._found.get(version)
         if found is None or found.digest != digest:
-            details = self._api.read(_Envelope[_Details], content).response_map
+            details = self._api.read(Envelope[Details], content).response_map
             if details.service_name != version.service:
-                owner = f'the service "{details.service_name}"' if details.service_name else "no service"
-                raise self._api.refusal(404, f'"{version.slug}" belongs to {owner}')
-            urls = list(dict.fromkeys(server.url for server in details.servers if server.url))
-            found = self._found[version] = _Found(version, digest, urls, self._description(version, details, urls))
+                other = f'"{version.slug}" belongs to the service "{details.service_name}"'
+                raise self._api.absence(other if details.service_name else "the reply is empty")
+            found = self._found[version] = _Found(version, digest, details.urls(), self._description(version, details))
         self._slugs[version.service] = [version.slug]
         return found
 
-    def _description(self, version: _Version, details: _Details, urls: list[str]) -> Description:
+    def _description(self, version: _Version, details: Details) -> Description:
         return Description(
-            content=_document(details.spec),
+            content=details.document(),
             location=f'"{version.service}" {version.name} of {self!r}',
             service_name=version.service,
             version_name=version.name,
-            base_url=next(iter(urls), None),
-            endpoints=tuple(_plain_endpoints(details.endpoints)),
+            base_url=next(iter(details.urls()), None),
+            endpoints=details.plain_endpoints(),
         )
 
 
@@ -211,38 +179,3 @@ class _Service:
         with refreshing(previous):
             description = replace(self.gateway.describe(self.version, previous), asset_path=self.path)
         return previous if previous and previous == description else description
-
-
-def _verdict(response: httpx.Response) -> tuple[int, str]:
-    """The envelope has a status of its own, which may tell of an error that the reply's does not."""
-    body, said = error_body(response), ""
-    match body:
-        case {"response_map": {"error_list": [{"message": str(message)}, *_]}}:
-            said = message
-    if not response.is_success:
-        return response.status_code, said
-    match body:
-        case {"http_status_code": int(status)} if status >= 400:
-            return status, said
-    return (400 if said else response.status_code), said
-
-
-def _guesses(name: str) -> list[str]:
-    """The vendor does not say how a slug is made from a name."""
-    words = re.findall(r"[^\W_]+", name.lower())
-    humps = re.findall(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+", name)
-    return list(filter(None, ["-".join(words), name, "".join(words), "_".join(words), "-".join(humps).lower()]))
-
-
-def _document(spec: Any) -> bytes:
-    if not spec:
-        return b""
-    return spec.encode() if isinstance(spec, str) else to_json(spec)
-
-
-def _plain_endpoints(endpoints: Any) -> Iterator[Mapping[str, Any]]:
-    for entry in endpoints if isinstance(endpoints, list) else ():
-        match entry:
-            case {"name": str(name), "path": str(path)} if name and path:
-                tags = entry["tags"] if isinstance(entry.get("tags"), list) else []
-                yield {"name": name, "path": "/" + path.lstrip("/"), "tags": [t for t in tags if isinstance(t, str)]}
