@@ -11,7 +11,8 @@ from langgraph.types import Command
 from apim_tools.errors import SettingsError
 from apim_tools.toolset.binding import Binding
 from apim_tools.toolset.shelf import Shelf
-from apim_tools.toolset.toolset import Toolset, one_turn
+from apim_tools.toolset.toolset import Toolset
+from apim_tools.toolset.turn import Member
 from apim_tools.toolset.view import View, warn_if_too_many
 from langchain_apim.searchable import is_searched
 from langchain_apim.tool import APIMTool
@@ -25,6 +26,7 @@ class LiveTools(AgentMiddleware[Any, Any]):
         super().__init__()
         self._toolset = toolset
         self._shelf = shelf
+        self._member = Member(toolset.lives)
 
     @property
     def name(self) -> str:
@@ -33,13 +35,13 @@ class LiveTools(AgentMiddleware[Any, Any]):
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
-        with one_turn():
+        with self._member.turn():
             return handler(self._offered(request, self._toolset.current()))
 
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
     ) -> ModelResponse[Any]:
-        with one_turn():
+        with self._member.turn():
             return await handler(self._offered(request, await self._toolset.acurrent()))
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Outcome]) -> _Outcome:
@@ -96,10 +98,23 @@ def _replaces(ours: Binding, tool: BaseTool) -> bool:
     if not isinstance(tool, APIMTool) or tool._binding is ours:
         return False
     theirs = tool._binding
+    if theirs.toolset is ours.toolset:
+        return True
     if theirs.source is ours.source and theirs.toolset.needs_approval is ours.toolset.needs_approval:
         return True
     if ours.since == theirs.since == 0:
         raise SettingsError(
             f'two toolkits of this agent have a tool named "{tool.name}". Give one generator a prefix=.'
         )
+    if _passed(theirs, to=ours) or _passed(ours, to=theirs):
+        return theirs.withdrawn
     return ours.since < theirs.since
+
+
+def _passed(binding: Binding, to: Binding) -> bool:
+    """Whether one operation went from one toolkit's filters to another's.
+
+    It never leaves a toolkit that asks for approval for one that does not: a paused call would resume unanswered.
+    """
+    guarded = binding.toolset.needs_approval is None or to.toolset.needs_approval is not None
+    return guarded and binding.withdrawn and not to.withdrawn and binding.is_for(to.function)

@@ -11,6 +11,8 @@ from apim_tools.routing.reply import Error, Reply
 if TYPE_CHECKING:
     from apim_tools.toolset.toolset import Origin, Toolset
 
+_IDENTITY = ("service_name", "endpoint_name", "method", "url")
+
 
 class Binding:
     """`function` is what the model was shown. A call goes by whatever the source says now."""
@@ -30,12 +32,28 @@ class Binding:
         return f"<{self.function.name}>"
 
     def latest(self) -> Function | None:
-        catalog = self.source if isinstance(self.source, Catalog) else live.current([self.source._live])[0]
+        source = self._owner()
+        catalog = source if isinstance(source, Catalog) else live.current([source._live])[0]
         return catalog._by_name.get(self.function.name)
 
     async def alatest(self) -> Function | None:
-        catalog = self.source if isinstance(self.source, Catalog) else (await live.acurrent([self.source._live]))[0]
+        source = self._owner()
+        catalog = source if isinstance(source, Catalog) else (await live.acurrent([source._live]))[0]
         return catalog._by_name.get(self.function.name)
+
+    def _owner(self) -> "Origin":
+        """A new tag may have taken the operation to another of the toolset's sources."""
+        known = self.toolset.known.get(self.function.name, self)
+        return known.source if known.source is self.source or self.is_for(known.function) else self.source
+
+    def is_for(self, function: Function) -> bool:
+        """Whether that is the same operation of the same service, whichever generator selected it."""
+        return all(self.function._metadata[key] == function._metadata[key] for key in _IDENTITY)
+
+    @property
+    def withdrawn(self) -> bool:
+        view = self.toolset.last
+        return view is not None and self.function.name not in view.bindings
 
     def call(self, arguments: Mapping[str, Any], context: Any) -> Reply:
         function = self.latest()

@@ -1,12 +1,9 @@
 """The sources of one toolkit, merged into the tools that they offer now."""
 
 import logging
-import math
 import operator
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Sequence
 from typing import Any, Self
 
 from apim_tools.catalog import Catalog
@@ -14,6 +11,7 @@ from apim_tools.errors import SettingsError
 from apim_tools.generation import live
 from apim_tools.generator import FunctionGenerator
 from apim_tools.routing.router import Router
+from apim_tools.toolset import turn
 from apim_tools.toolset.binding import Binding
 from apim_tools.toolset.policy import Approve, policy
 from apim_tools.toolset.view import View
@@ -22,22 +20,9 @@ logger = logging.getLogger("apim_tools.live")
 
 Origin = FunctionGenerator | Catalog
 
-_GRACE = 0.05  # What a slow source leaves for the toolsets after it.
-_turn_ends: ContextVar[float] = ContextVar("apim_tools.turn_ends", default=math.inf)
-
-
-@contextmanager
-def one_turn() -> Iterator[None]:
-    """The toolsets used in this block share one wait for their refreshes, however many they are."""
-    token = _turn_ends.set(min(_turn_ends.get(), time.monotonic() + live.PATIENCE + _GRACE))
-    try:
-        yield
-    finally:
-        _turn_ends.reset(token)
-
 
 class Toolset:
-    """A name belongs for good to the source that had it first, so that no refresh re-points a tool."""
+    """A name belongs for good to the operation that had it first, so that no refresh re-points a tool."""
 
     def __init__(self, sources: Sequence[Any], router: Router | None, approve: Approve) -> None:
         if not sources:
@@ -49,7 +34,7 @@ class Toolset:
         self.needs_approval = policy(approve)
         self.known: dict[str, Binding] = {}  # Withdrawn names stay, to be refused as such.
         self.last: View | None = None
-        self._lives = [source._live for source in self.sources if isinstance(source, FunctionGenerator)]
+        self.lives = [source._live for source in self.sources if isinstance(source, FunctionGenerator)]
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self
@@ -58,10 +43,10 @@ class Toolset:
         return Toolset, (self.sources, self.router, self.needs_approval)
 
     def current(self) -> View:
-        return self._view(live.current(self._lives, _turn_ends.get()))
+        return self._view(live.current(self.lives, turn.end()))
 
     async def acurrent(self) -> View:
-        return self._view(await live.acurrent(self._lives, _turn_ends.get()))
+        return self._view(await live.acurrent(self.lives, turn.end()))
 
     def _view(self, generated: list[Catalog]) -> View:
         fresh = iter(generated)
@@ -80,9 +65,12 @@ class Toolset:
 
     def _bind(self, catalogs: list[Catalog], since: int) -> dict[str, Binding]:
         bindings = {}
+        offers = {id(source): catalog._by_name for source, catalog in zip(self.sources, catalogs, strict=True)}
         for source, catalog in zip(self.sources, catalogs, strict=True):
             for name, function in catalog._by_name.items():
                 known = self.known.get(name) or self.known.setdefault(name, Binding(self, source, function, since))
+                if known.source is not source and name not in offers[id(known.source)] and known.is_for(function):
+                    known = self.known[name] = Binding(self, source, function, known.since)  # From filter to filter.
                 if known.source is not source:
                     logger.warning(
                         "A refresh added %s, a name that another source has. Pass prefix= to offer it.", name

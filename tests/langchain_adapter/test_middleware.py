@@ -6,6 +6,7 @@ from langchain_core.tools import tool
 
 from apim_tools import FunctionGenerator, SettingsError
 from langchain_apim import APIMToolkit
+from tests.sources.samples import in_turn
 from tests.toolset.agents import ASK, LangChain, Script, ScriptedChat, outcomes
 from tests.toolset.shop import depot, operation, shop
 
@@ -41,6 +42,49 @@ def test_an_agent_goes_on_while_its_sources_hang(server):
     state = create_agent(model, middleware=[toolkit.middleware() for toolkit in toolkits]).invoke(ASK)
     released.set()
     assert outcomes(state)[0].ok
+
+
+@pytest.mark.parametrize("asynchronous", [False, True])
+def test_a_slow_source_does_not_delay_the_refresh_of_a_later_toolkit(server, asynchronous):
+    server.routes = {"/shop.json": shop(server.url), "/depot.json": depot(server.url)}
+    middleware = [live(server.url + path).middleware() for path in server.routes]
+    published = depot(server.url)
+    published["paths"]["/vans"] = {"get": operation("listVans")}
+    script = Script()
+    agent = create_agent(ScriptedChat(script=script), middleware=middleware)
+    LangChain(asynchronous).invoke(agent, ASK)
+
+    both_asked = threading.Barrier(2, timeout=30)  # Neither answers until the other is asked too.
+
+    def after_both(document):
+        def answer(_):
+            both_asked.wait()
+            threading.Event().wait(0.1)  # More than a turn has left once one source has used up its wait.
+            return document
+
+        return answer
+
+    server.routes["/shop.json"] = after_both(shop(server.url))
+    server.routes["/depot.json"] = in_turn(after_both(published), published)
+    LangChain(asynchronous).invoke(agent, ASK)
+    assert "listVans" in script.shown[-1]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(("approve", "sent"), [(None, True), ("writes", False)])
+def test_a_new_tag_takes_an_operation_to_another_toolkit_but_not_away_from_approval(server, order, approve, sent):
+    document = shop(server.url)
+    document["paths"]["/weather"]["get"]["tags"] = ["open"]
+    generator = FunctionGenerator(document, refresh=0)
+
+    def retag():
+        document["paths"]["/items"]["post"]["tags"] = ["open"]
+        return [("listItems", {})]
+
+    toolkits = [APIMToolkit(generator.filter(tags="shop"), approve=approve), APIMToolkit(generator.filter(tags="open"))]
+    model = ScriptedChat(script=Script(retag, [("addItem", {})]))
+    state = create_agent(model, middleware=[toolkit.middleware() for toolkit in toolkits][::order]).invoke(ASK)
+    assert [each.ok for each in outcomes(state)] == [True, sent]
 
 
 def test_a_clash_between_toolkits_from_the_start_raises(server, other_server):

@@ -88,6 +88,22 @@ def test_a_name_stays_with_the_source_that_had_it_first(live_agent, server, othe
     assert "prefix=" in caplog.text
 
 
+def test_a_new_tag_takes_an_operation_from_one_filter_to_another(live_agent, server):
+    document = shop(server.url)
+    document["paths"]["/items"]["post"]["tags"] = ["admin"]
+    generator = FunctionGenerator(document, refresh=0)
+
+    def retag():
+        document["paths"]["/weather"]["get"]["tags"] = ["admin"]
+        return [("listItems", {})]
+
+    kit = live_agent.kit(generator.filter(tags="shop"), generator.filter(tags="admin"))
+    earlier, script = live_agent.tools(kit)["getWeather"], Script(retag, [("getWeather", {})])
+    assert [each.ok for each in live_agent.run(kit, script, live=True)] == [True, True]
+    assert all("getWeather" in turn for turn in script.shown)
+    assert live_agent.call(earlier, {}).ok
+
+
 def test_nothing_is_fetched_on_the_event_loop(live_agent, server):
     source = Watched(shop(server.url))
     live_agent.asynchronous = True
