@@ -44,6 +44,8 @@ class Table:
         if entry and isinstance(entry.key, str):
             owner = self._owners.setdefault(endpoint, service) if claim else self._owners.get(endpoint, service)
             entry = entry if owner == service else None
+        if entry and claim:
+            self._seen.add(entry.key)  # Its endpoint may have come with a refresh, after the tools were built.
         return entry or next((entry for entry in self._ordered if holds(entry.route, document)), None)
 
     def owner(self, endpoint: str) -> Any:

@@ -83,6 +83,24 @@ def test_a_key_that_matches_nothing_warns(catalog):
         router._verify([catalog["weather"]])
 
 
+def test_toolkits_that_share_a_router_warn_only_of_keys_that_none_has_matched():
+    toolkit = pytest.importorskip("langchain_apim").APIMToolkit
+    generator, router = FunctionGenerator(describe(PATHS)), Router({"weather": None, "items": None})
+    with pytest.warns(UserWarning, match="'items' matches none") as caught:
+        toolkit(generator.filter(paths="/weather"), router=router).get_tools()
+    assert [warning.filename for warning in caught] == [__file__]
+    with warnings.catch_warnings(action="error"):
+        toolkit(generator.filter(paths="/items"), router=router).get_tools()
+        toolkit(generator.filter(paths="/weather"), router=router).get_tools()
+
+
+def test_a_key_that_a_call_has_used_does_not_warn(catalog):
+    router = Router({"weather": None, "items": None})
+    assert router.call(catalog["list"], {}).ok
+    with warnings.catch_warnings(action="error"):
+        router._verify([catalog["weather"]])
+
+
 def test_building_tools_needs_an_address_and_a_place_for_each_key(catalog):
     nowhere = FunctionGenerator(describe(PATHS, servers=[])).generate()
     with pytest.raises(SettingsError, match="base_url"):
