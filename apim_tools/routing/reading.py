@@ -11,6 +11,7 @@ import msgspec
 from apim_tools.net.masking import Secrets
 from apim_tools.net.retry import retry_after
 from apim_tools.routing.content import Content, read
+from apim_tools.routing.paging import paging_note, with_note
 from apim_tools.routing.reply import Reply
 from apim_tools.routing.route import Route
 from apim_tools.routing.shortening import compact, shorten_json, shorten_text
@@ -19,9 +20,6 @@ _log = logging.getLogger("apim_tools.routing")
 
 _MAX_ERROR_CHARS = 4000
 _MAX_PAGE_CHARS = 200_000
-_LINK = re.compile(r"<([^<>]*)>([^<]*)")
-_PAGING_RELATION = re.compile(r"""rel\s*=\s*["']?(?:[\w-]+ )*(next|prev|previous|first|last)\b""", re.IGNORECASE)
-_PAGING_HEADER = re.compile(r"next-?(page|cursor|token|link|url)|continuation|cursor")
 _MARKUP = re.compile(r"<(script|style)\b.*?(?:</\1>|\Z)|<[^<>]*>", re.IGNORECASE | re.DOTALL)
 
 
@@ -63,13 +61,9 @@ def _success(status: str, headers: httpx.Headers, content: Content, route: Route
         return f"{status}: {_unreadable(content)}.{place}", False
     if route.shape is not None:
         content = _shaped(content, route, status)
-    paging, room = _paging(headers), route.max_reply_chars
-    if content.kind == "text":
-        links = f"\nPaging: {compact(paging)}" if paging else ""
-        return shorten_text(content.text, room - len(links)) + links, len(content.text) + len(links) > room
-    before, after = (f'{{"paging":{compact(paging)},"body":', "}") if paging else ("", "")
-    text, truncated = _fitted(content, room - len(before + after))
-    return before + text + after, truncated
+    note = paging_note(headers, content, route.max_reply_chars)
+    text, truncated = _fitted(content, route.max_reply_chars - len(note))
+    return with_note(text, note), truncated
 
 
 def _fitted(content: Content, room: int) -> tuple[str, bool]:
@@ -99,19 +93,6 @@ def _shaped(content: Content, route: Route, status: str) -> Content:
         _log.warning("the shape of %r raised %s, so the model is not shown the body", route, type(error).__name__)
         text = f"{status}, but the body is not shown: the route's shape raised {type(error).__name__} on it."
         return content._replace(kind="text", text=text)
-
-
-def _paging(headers: httpx.Headers) -> dict[str, str]:
-    found: dict[str, str] = {}
-    for name, value in headers.multi_items():
-        if name == "link":
-            links = ((url, _PAGING_RELATION.search(parameters)) for url, parameters in _LINK.findall(value))
-            found |= {relation[1].lower(): url for url, relation in links if relation}
-        elif value and _PAGING_HEADER.search(name):
-            found[name] = value
-    if found and "x-total-count" in headers:
-        found["total"] = headers["x-total-count"]
-    return found
 
 
 def _advice(response: httpx.Response, headers: httpx.Headers, maybe_written: bool) -> str:

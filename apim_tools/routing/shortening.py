@@ -6,7 +6,8 @@ from typing import Any
 import msgspec
 
 _ESSENTIAL = re.compile(
-    r"next|prev|cursor|continu|pag(e|ing|ination)|link|total|count$|more|offset|after|^meta|^(error|message|detail)",
+    r"next|prev|cursor|continu|pag(e|ing|ination)|link|total|count$|more|offset|after|marker|bookmark|scroll|token"
+    r"|^meta|^(error|message|detail)",
     re.IGNORECASE,
 )
 _MAX_DEPTH = 16
@@ -73,7 +74,7 @@ def _array(items: list[Any], room: int, depth: int) -> str:
 def _object(members: dict[str, Any], room: int, depth: int) -> str:
     """Paging links and error messages come first; then small members stay whole, and large ones share the rest."""
     texts = {key: compact(value) for key, value in members.items()}
-    vital = _vital(texts, room // 2)
+    vital = _vital(texts, room * 3 // 4)
     rest = sorted((key for key in texts if key not in vital), key=lambda key: len(texts[key]))
     left = room - 2 - sum(map(_key_cost, texts)) - sum(len(texts[key]) for key in vital)
     if sum(min(len(texts[key]), _USEFUL) for key in rest) > left or _is_collection(members):
@@ -104,6 +105,12 @@ def _some_members(members: dict[str, Any], texts: dict[str, str], vital: set[str
     total = len(texts)
     kept = {key: texts[key] for key in vital}
     left = room - len(_joined(kept | {"…": _note(total, total, "members")}))
+    bulk = max(texts, key=lambda key: len(texts[key]))
+    share = left // 2 - _key_cost(bulk)
+    # Most of the reply, and any paging of its own, must not be crowded out by many small members.
+    if bulk not in kept and share > _USEFUL and 2 * len(texts[bulk]) > sum(map(len, texts.values())):
+        kept[bulk] = shorten_json(members[bulk], share, depth)
+        left -= _key_cost(bulk) + len(kept[bulk])
     for key in texts:
         if key not in kept and (cost := _key_cost(key) + len(texts[key])) <= left:
             kept[key] = texts[key]

@@ -68,8 +68,45 @@ def test_one_huge_item_is_cut_inside(reply_to):
 def test_paging_headers_reach_the_model(reply_to):
     headers = {"Link": '<https://example.com/?a=1,2&page=2>; rel="next", </doc>; rel="help"', "X-Total-Count": "900"}
     reply = reply_to(200, ITEMS, headers, max_reply_chars=500)
-    assert json.loads(reply.text)["paging"] == {"next": "https://example.com/?a=1,2&page=2", "total": "900"}
-    assert json.loads(reply.text)["body"][0] == ITEMS[0] and len(reply.text) <= 500 and reply.data == ITEMS
+    *shown, missing, paging = json.loads(reply.text)
+    assert paging == "… paging: next=<https://example.com/?a=1,2&page=2> total=<900>"
+    assert shown == ITEMS[: len(shown)] and f"{500 - len(shown)} more" in missing
+    assert 400 < len(reply.text) <= 500 and reply.data == ITEMS
+
+
+@pytest.mark.parametrize(
+    ("body", "text"),
+    [
+        ({"items": [1]}, '{"items":[1],"_paging":{"next":"/items?page=2"}}'),
+        ({}, '{"_paging":{"next":"/items?page=2"}}'),
+        ([], '["… paging: next=</items?page=2>"]'),
+        ({"next": "/items?page=2"}, '{"next":"/items?page=2"}'),
+        ("a,b", "a,b\nPaging: next=</items?page=2>"),
+    ],
+)
+def test_a_link_header_leaves_the_body_its_form(reply_to, body, text):
+    reply = reply_to(200, body, {"Link": '</items?page=2>; rel="next"'})
+    assert (reply.text, reply.truncated, reply.data) == (text, False, body)
+
+
+@pytest.mark.parametrize("body", [ITEMS, {"items": ITEMS}])
+@pytest.mark.parametrize("room", [40, 120, 250, 400])
+def test_long_links_give_way_to_the_next_one_and_the_json_stays_valid(reply_to, body, room):
+    links = {name: f"https://example.com/{name}?{'q' * 100}" for name in ("first", "prev", "next", "last")}
+    header = ", ".join(f'<{url}>; rel="{name}"' for name, url in links.items())
+    text = reply_to(200, body, {"Link": header}, max_reply_chars=room).text
+    assert json.loads(text) and len(text) <= room and (links["next"] in text) == (room >= 250)
+
+
+@pytest.mark.parametrize("name", ["NextMarker", "bookmark", "_scroll_id", "resumptionToken"])
+def test_a_long_cursor_is_kept_whole(reply_to, name):
+    assert json.loads(reply_to({"rows": ITEMS, name: "c" * 700}, max_reply_chars=1200).text)[name] == "c" * 700
+
+
+def test_many_small_members_do_not_crowd_out_the_list(reply_to):
+    body = {f"field{number}": "v" * 100 for number in range(30)} | {"result": {"rows": ITEMS, "next": "/rows/2"}}
+    result = json.loads(reply_to(body, max_reply_chars=1200).text)["result"]
+    assert (result["rows"][:3], result["next"]) == (ITEMS[:3], "/rows/2")
 
 
 def test_long_text_says_how_much_is_missing(reply_to):
