@@ -17,6 +17,13 @@ _PLAIN_NAME = re.compile(
     r"|version|date$|timestamp|locale|language|region|tenant|sha256",
     re.IGNORECASE,
 )
+_LABEL_NAME = re.compile(
+    r"(^|-)(org|organi[sz]ation|account|project|workspace|team|customer|user|env|environment|stage|source|channel"
+    r"|trace|correlation|request)(-?(id|name))?$",
+    re.IGNORECASE,
+)
+_LABEL = re.compile(r"(?=.{,20}$)(?:[A-Z]?[a-z]{1,12}|[A-Z]{1,12})(?:[-_. /](?:[A-Z]?[a-z]{1,12}|v?[0-9]{1,3}))*")
+_PLACEHOLDER_PASSWORDS = ("x-oauth-basic", "api_token")
 _FIELD = re.compile(r"""(?<![\w.-])([\w.-]{1,64}+)"?\s?[=:]\s?"?([^\s"&,;]+)""")
 
 
@@ -31,6 +38,13 @@ def in_header(name: str, value: str) -> Iterator[str]:
     elif rest and _SECRET_NAME.search(name):
         yield rest
         yield from _in_basic(rest) if scheme.lower() == "basic" else _in_fields(rest)
+
+
+def in_setting(name: str, value: str) -> Iterator[str]:
+    """As `in_header`, for one that no credential set: masking a label such as "production" would garble replies."""
+    is_label = _LABEL_NAME.search(name) or _LABEL.fullmatch(value)
+    if not is_label or _SECRET_NAME.search(f"{name} {value}"):
+        yield from in_header(name, value)
 
 
 def added(plain: httpx.Request, sent: httpx.Request, *, same_call: bool) -> Iterator[str]:
@@ -65,8 +79,8 @@ def _new_in_url(plain: httpx.URL, sent: httpx.URL, *, same_call: bool) -> Iterat
 def _in_basic(encoded: str) -> Iterator[str]:
     with suppress(ValueError):
         user, _, password = b64decode(encoded).decode().partition(":")
-        # With an empty or token password, the user name is the key.
-        yield from (password, unquote(password)) if len(password) > 1 else (user,)
+        user_is_key = len(password) <= 1 or password in _PLACEHOLDER_PASSWORDS
+        yield from (user,) if user_is_key else (password, unquote(password))
 
 
 def _in_fields(text: str) -> Iterator[str]:

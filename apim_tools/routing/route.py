@@ -135,4 +135,4 @@ def _checked_headers(headers: object) -> dict[str, SecretStr]:
 
 def _secrets_in(headers: Mapping[str, str | SecretStr]) -> list[str]:
     marked = [_revealed(value) for value in headers.values() if isinstance(value, SecretStr)]
-    return marked + [part for name, value in headers.items() for part in disclosure.in_header(name, _revealed(value))]
+    return marked + [part for name, value in headers.items() for part in disclosure.in_setting(name, _revealed(value))]

@@ -26,6 +26,7 @@ ROUTES = [
     Route(auth=Bearer(SECRET)),
     Route(auth=Basic("ann", SECRET)),
     Route(auth=Basic(SECRET, "")),
+    Route(auth=Basic(SECRET, "x-oauth-basic")),
     Route(auth=ApiKey(SECRET, query="key")),
     Route(auth=ApiKey(SECRET, cookie="session")),
     Route(auth=ApiKey(SECRET, header="X-Tenant")),
@@ -95,6 +96,22 @@ def test_short_values_and_plain_headers_garble_nothing(server, catalog):
     server.default = body = {"test": "a test of 2026-01-01", "type": "application/json", "id": 1}
     headers = {"X-Api-Version": "2026-01-01", "Accept": "application/json", "X-Key": "1"}
     assert Router(default=Route(auth=Bearer("test"), headers=headers)).call(catalog["list"], {}).data == body
+
+
+def test_a_routes_labels_are_no_secrets(server, catalog):
+    headers = {"X-Env": "production", "X-Shop": "acme-corp", "X-Project-Id": "12345678", "X-Via": "agent-1"}
+    server.default = body = list(headers.values())
+    router = pickle.loads(pickle.dumps(Router(default=Route(headers=headers))))
+    assert router.call(catalog["list"], {}).data == body
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [{"X-Key": "production"}, {"X-Gate": "open-secret"}, {"X-Gate": "a8Kq2mZx"}, {"X-User-Token": "letmein1"}],
+)
+def test_a_header_that_may_be_a_key_is_masked(server, catalog, headers):
+    server.default = list(headers.values())
+    assert Router(default=Route(headers=headers)).call(catalog["list"], {}).data == ["***"]
 
 
 def test_a_fault_shows_no_secret(server, catalog, call, caplog):
