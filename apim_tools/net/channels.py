@@ -74,7 +74,7 @@ class AsyncChannel:
         transport = await self._transports.awaited()
         if transport is None:
             return await asyncio.to_thread(_send_blocking, self._transports, request, max_bytes)
-        allowance()
+        _set_timeouts(request)
         if any(log.isEnabledFor(logging.DEBUG) for log in _HTTPCORE_LOGS):
             request.extensions["trace"] = _async_trace
         response = await transport.handle_async_request(request)
@@ -104,7 +104,7 @@ class AsyncChannel:
 
 
 def _send_blocking(transports: Transports, request: httpx.Request, max_bytes: int) -> httpx.Response:
-    request.extensions["timeout"] = dict.fromkeys(("connect", "read", "write", "pool"), allowance())
+    _set_timeouts(request)
     request.extensions["trace"] = _trace_given if transports.given else _censor
     response = transports.blocking().handle_request(request)
     try:
@@ -116,6 +116,11 @@ def _send_blocking(transports: Transports, request: httpx.Request, max_bytes: in
         if not response.is_closed:
             response.close()
     return body.finish()
+
+
+def _set_timeouts(request: httpx.Request) -> None:
+    """Another library's transport may insist on these, or else apply a shorter default of its own."""
+    request.extensions["timeout"] = dict.fromkeys(("connect", "read", "write", "pool"), allowance())
 
 
 def _defines(auth: httpx.Auth, method: str) -> bool:

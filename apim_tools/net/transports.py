@@ -1,6 +1,7 @@
 """Which transport a call uses, across forks, event loops and `close()`."""
 
 import asyncio
+import inspect
 import os
 from collections.abc import AsyncGenerator
 
@@ -19,13 +20,18 @@ class Transports:
         self.given = blocking is not None or awaited is not None
         self._blocking = blocking or (awaited if isinstance(awaited, httpx.BaseTransport) else None)
         self._awaited = awaited or (blocking if isinstance(blocking, httpx.AsyncBaseTransport) else None)
+        if isinstance(self._blocking, httpx.MockTransport):  # Of both kinds by its class, but of one by its handler.
+            if inspect.iscoroutinefunction(self._blocking.handler):
+                self._blocking = None
+            elif awaited is None:
+                self._awaited = None
         self._pool, self._pid = Pool(), os.getpid()
         self._watchers: dict[asyncio.AbstractEventLoop, AsyncGenerator[None, None]] = {}
 
     def blocking(self) -> httpx.BaseTransport:
         self._leave_parent()
         if self._blocking is None and self.given:
-            raise SettingsError("this router has only an async_transport. Use acall, or give it a transport= too.")
+            raise SettingsError("this router has only an async transport. Use acall, or give it a sync transport=.")
         return self._blocking or self._pool
 
     async def awaited(self) -> httpx.AsyncBaseTransport | None:

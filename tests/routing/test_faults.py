@@ -7,7 +7,7 @@ from email.utils import formatdate
 import httpx
 import pytest
 
-from apim_tools import Bearer, Route, Router
+from apim_tools import Bearer, Route, Router, SettingsError
 from tests.routing.shop import SECRET, in_turn, shop, slowly, unused_url
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
@@ -173,3 +173,30 @@ def test_a_transports_own_exception_is_a_network_error(catalog, call):
 
     reply = call(Router(default=Bearer(SECRET), transport=httpx.MockTransport(fail)), catalog["add"])
     assert reply.error == "network" and "RuntimeError: ***" in reply.text
+
+
+def test_a_mock_may_stream_and_is_told_the_time_left(catalog, call):
+    def answer(request):
+        assert 0 < request.extensions["timeout"]["read"] <= 30
+        return httpx.Response(200, content=iter([b"a", b"b"]))
+
+    assert call(Router(transport=httpx.MockTransport(answer)), catalog["add"]).text == "ab"
+
+
+@pytest.mark.timeout(60)
+async def test_a_mock_that_blocks_meets_the_deadline_of_an_async_call(catalog):
+    release = threading.Event()
+    mock = httpx.MockTransport(lambda _: release.wait() and httpx.Response(200))
+    assert (await Router(default=Route(timeout=0.1), transport=mock).acall(catalog["list"], {})).error == "timeout"
+    release.set()
+
+
+@pytest.mark.parametrize("setting", ["transport", "async_transport"])
+async def test_an_async_mock_needs_acall(catalog, setting):
+    async def answer(request):
+        return httpx.Response(200, json=list(request.extensions["timeout"]))
+
+    router = Router(**{setting: httpx.MockTransport(answer)})
+    assert "read" in (await router.acall(catalog["add"], {})).data
+    with pytest.raises(SettingsError, match="acall"):
+        router.call(catalog["add"], {})
