@@ -86,7 +86,9 @@ class FunctionGenerator:
     ) -> Self:
         """A generator with these filters on top of this one's, which shares its settings and its fetch."""
         live, narrower = self._live, copy(self)
-        narrower._live = Live(live.feed, live.settings, live.filters.narrowed(tags, paths, methods, exclude))
+        narrower._live = Live(
+            live.feed, live.settings, live.filters.narrowed(tags, paths, methods, exclude), parent=live
+        )
         return narrower
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:

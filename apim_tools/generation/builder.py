@@ -25,7 +25,7 @@ from apim_tools.schema.prose import describe
 class Builder:
     def __init__(self, service: Service, settings: Settings, filters: Filters, pins: Pins | None) -> None:
         self._service, self._settings, self._filters = service, settings, filters
-        self._first = pins is None
+        self._unpinned = pins is None
         self.pins = pins or Pins(settings.service_name or service.name)
         self._warnings: list[str] = []
         self._at = service.document.description.location
@@ -36,12 +36,13 @@ class Builder:
         self._asset_path = service.document.description.asset_path or f"/{self.pins.service_name}/{service.version}"
         self._excluded = 0
 
-    def build(self) -> Catalog:
+    def build(self, *, first: bool) -> Catalog:
         """The first catalog must be all that was asked for; a later one is what it is, with warnings."""
         selected = self._filters.select(self._service.entries)
         plans = {entry.key: plan for entry in selected if (plan := self._plan(entry))}
-        if self._first:
+        if first:
             self._require_sound(selected, list(plans.values()))
+        if self._unpinned:
             self.pins.settle((key, plan.operation) for key, plan in plans.items())
         else:
             plans = {key: self._pinned(key, plan) for key, plan in plans.items()}

@@ -18,9 +18,10 @@ class Feed:
         self._source = source
         self.lock = ProcessLock()
         """Held to read, and to build from what was read, which may fetch the files that it refers to."""
-        self.asked_at = -math.inf
+        self.service: Service | None = None
+        """The last good one."""
+        self.asked_at = self.answered_at = -math.inf
         self._fetched: Description | None = None
-        self._service: Service | None = None
         self._failure: Exception | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -31,24 +32,26 @@ class Feed:
         return self._failure is not None
 
     def read(self, unless_asked_after: float) -> Service:
-        """The very same service while nothing has changed."""
-        if self.asked_at <= unless_asked_after:
+        """The very same service while nothing has changed. Until there is one, the source is always asked."""
+        asked = self.answered_at if self._failure else self.asked_at
+        if asked <= unless_asked_after or self.service is None:
+            self.asked_at = monotonic()
             try:
-                self._service, self._failure = self._ask(), None
+                self.service, self._failure = self._ask(), None
             except Exception as error:
                 self._failure = error
                 # Half a body may have come with the whole one's ETag, so the next fetch is unconditional.
                 self._fetched = self._fetched and replace(self._fetched, revision=None)
-            self.asked_at = monotonic()
-        if self._failure or self._service is None:
+            self.answered_at = monotonic()
+        if self._failure or self.service is None:
             raise self._failure or SourceError("The source gave no description.")
-        return self._service
+        return self.service
 
     def _ask(self) -> Service:
         self._fetched = self._source.fetch(self._fetched)
-        earlier = self._service.document if self._service else None
-        if self._service and earlier and self._fetched == earlier.description and not earlier.files.changed():
-            return self._service
+        earlier = self.service.document if self.service else None
+        if self.service and earlier and self._fetched == earlier.description and not earlier.files.changed():
+            return self.service
         if earlier and is_cut_short(self._fetched.content, earlier.description.content):
             raise SourceError(f"{earlier.description.location} is cut short: it is the first part of what it was.")
         try:

@@ -128,3 +128,31 @@ def test_a_refresh_cannot_move_a_key_into_the_query(server, spec):
     spec["components"]["securitySchemes"]["key"].update({"in": "query", "name": "note"})
     Router(default=ApiKey("secret-key")).call(generator.generate()["GET_a"], {})
     assert (server.received[0].target, server.received[0].headers["X-Key"]) == ("/a", "secret-key")
+
+
+def test_a_narrower_generator_refuses_a_move_that_its_parent_would(other_server, spec):
+    generator = FunctionGenerator(spec)
+    generator.generate()
+    spec["servers"] = [{"url": other_server.url}]
+    [function] = generator.filter(methods="GET").filter(paths="/a").generate()
+    assert Router(default=Bearer("secret-token")).call(function, {}).error == "auth"
+    assert other_server.received == []
+
+
+def test_a_narrower_generator_starts_from_the_last_good_description_while_the_source_is_down(server, spec):
+    generator = FunctionGenerator(f"{server.url}/api", refresh=0)
+    generator.generate()
+    server.routes["/api"] = (404, "gone")
+    assert list(current(generator.filter(tags="t")).paths()) == ["/a"]
+
+
+def test_with_no_interval_a_use_does_not_settle_for_a_fetch_that_began_before_it(server, spec, monkeypatch):
+    monkeypatch.setattr(live, "PATIENCE", 30)
+    generator, asked, release = FunctionGenerator(f"{server.url}/api", refresh=0), threading.Event(), threading.Event()
+    current(generator)
+    server.routes["/api"] = lambda _: asked.set() or (release.wait(20) and spec)
+    threading.Thread(target=current, args=[generator]).start()
+    assert asked.wait(20)
+    server.routes["/api"] = describe({"/c": {"get": {}}}, server.url)
+    threading.Timer(0.1, release.set).start()
+    assert list(current(generator).paths()) == ["/c"]
