@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from apim_tools.call import Call, context_or_ambient
 from apim_tools.errors import SettingsError
+from apim_tools.openapi.endpoints import Endpoints
 from apim_tools.openapi.model import Operation, Place, Table
 from apim_tools.schema.layout import Layout
 from apim_tools.wire.binding import Binding
@@ -28,6 +29,7 @@ class Blueprint(Struct, frozen=True):
     table: Table
     fixed: Mapping[str, Any]
     validate: bool
+    endpoints: Endpoints
     moved: str | None = None
     """What a refresh changed that would take a credential elsewhere."""
     origin_moved_only: bool = False

@@ -80,7 +80,18 @@ class Builder:
         description = self._naming.descriptions.get(entry.key) or describe(operation, about_body, note)
         fixed = {name: settings.fixed[name] for name in layout.fixed.values()}
         name = self._naming.names[entry.key]
-        return Blueprint(name, description, schema, metadata, operation, layout, table, fixed, settings.validate)
+        return Blueprint(
+            name,
+            description,
+            schema,
+            metadata,
+            operation,
+            layout,
+            table,
+            fixed,
+            settings.validate,
+            self._service.endpoints,
+        )
 
     def _metadata(self, operation: Operation) -> dict[str, Any]:
         body = operation.body

@@ -13,6 +13,8 @@ class Endpoints:
     def __init__(self, declared: Iterable[Any]) -> None:
         """Of two endpoints with one path, the first wins."""
         self._by_prefix: dict[str, tuple[str, list[str]]] = {}
+        self.names: frozenset[str] = frozenset()
+        """Of all that have an operation, whatever a filter selects."""
         for endpoint in map(mapping, declared):
             name, path = text(endpoint.get("name")), text(endpoint.get("path"))
             if name and path:
@@ -21,7 +23,10 @@ class Endpoints:
     def of(self, path: str) -> tuple[str, list[str]]:
         """The endpoint's name and tags."""
         segments = path.strip("/").split("/")
+        return self.declared(segments) or (next((one for one in segments if not _NO_NAME.fullmatch(one)), "root"), [])
+
+    def declared(self, segments: list[str]) -> tuple[str, list[str]] | None:
         for length in range(len(segments), -1, -1) if self._by_prefix else ():
             if found := self._by_prefix.get("/".join(segments[:length])):
                 return found
-        return next((segment for segment in segments if not _NO_NAME.fullmatch(segment)), "root"), []
+        return None

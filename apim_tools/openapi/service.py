@@ -62,8 +62,9 @@ class Service:
         self.title = text(info.get("title")) or given.service_name or "API"
         self.name = given.service_name or self.title
         self.version = given.version_name or text(info.get("version"))
-        self._endpoints = Endpoints([*given.endpoints, *listed(document.root.get("x-endpoints"))])
+        self.endpoints = Endpoints([*given.endpoints, *listed(document.root.get("x-endpoints"))])
         self.entries = list({entry.key: entry for entry in self._entries()}.values())
+        self.endpoints.names = frozenset(entry.endpoint for entry in self.entries)
 
     def __str__(self) -> str:
         return f'"{self.title}" {self.version}'.rstrip()
@@ -89,7 +90,7 @@ class Service:
             why = "it is the gateway's catch-all route" if key == "/$default" else "it has a dot segment"
             self.warnings.append(f"{key}: skipped, because {why}.")
             return
-        endpoint, shared = self._endpoints.of(path.template)
+        endpoint, shared = self.endpoints.of(path.template)
         shared = [*self.document.description.tags, *shared]
         if "tags" in item or "x-tags" in item:
             shared += words(item.get("tags")) + words(item.get("x-tags"))

@@ -18,8 +18,6 @@ from apim_tools.routing.table import Entry, Table
 if TYPE_CHECKING:
     from apim_tools.function import Function
 
-_NO_ENDPOINT = re.compile(r"api|v?[0-9][0-9.]*((alpha|beta)[0-9]*)?", re.IGNORECASE)
-
 
 def judge(table: Table, entry: Entry, function: "Function", called: httpx.URL, target: httpx.URL) -> Follow:
     """They follow within the service, to wherever a call of its own would have taken the same route."""
@@ -32,8 +30,8 @@ def judge(table: Table, entry: Entry, function: "Function", called: httpx.URL, t
     if path[: len(base)] != base:
         return Follow.ANONYMOUSLY
     metadata = {**function._metadata, "url": str(target.copy_with(query=None))}
-    if not _in_endpoint(function, path[len(base) :]):
-        metadata |= {"endpoint_name": _endpoint_at(path[len(base) :]), "tags": []}
+    if not _in_endpoint(function, path := path[len(base) :]) and not _renamed(table, function, path):
+        metadata |= {"endpoint_name": function._blueprint.endpoints.of("/".join(path))[0], "tags": []}
     return Follow.WITH_CREDENTIALS if table.find(Definition(function, metadata)) is entry else Follow.ANONYMOUSLY
 
 
@@ -45,13 +43,20 @@ def _segments(decoded_path: str) -> list[str]:
 
 def _in_endpoint(function: "Function", path: list[str]) -> bool:
     template, endpoint = _segments(function._operation.path), function._operation.endpoint
+    if declared := function._blueprint.endpoints.declared(path):
+        return declared[0] == endpoint
     if endpoint in template:
         own = template[: template.index(endpoint) + 1]
     else:
         own = list(takewhile(lambda segment: "{" not in segment, template))
     agree = (mine == theirs or "{" in mine for mine, theirs in zip(own, path, strict=False))
-    return len(path) >= len(own) and all(agree) and _endpoint_at(own) != "root"
+    return len(path) >= len(own) and all(agree) and endpoint != "root" and bool(own)
 
 
-def _endpoint_at(path: list[str]) -> str:
-    return next((segment for segment in path if not _NO_ENDPOINT.fullmatch(segment)), "root")
+def _renamed(table: Table, function: "Function", path: list[str]) -> bool:
+    """Whether the path can be no other endpoint's: none is described there, and the router knows no other service."""
+    endpoints = function._blueprint.endpoints
+    if not table.keyed_within(function._metadata["service_name"], endpoints.names):
+        return False
+    mentioned = {endpoints.of("/".join(path))[0].lower(), *map(str.lower, path)}
+    return not endpoints.declared(path) and mentioned.isdisjoint(map(str.lower, endpoints.names))

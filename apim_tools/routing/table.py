@@ -51,6 +51,11 @@ class Table:
     def owner(self, endpoint: str) -> Any:
         return self._owners.get(endpoint)
 
+    def keyed_within(self, service: str, endpoints: frozenset[str]) -> bool:
+        """Whether every route but the default is keyed on one of this service's endpoints."""
+        own = endpoints | {(service, endpoint) for endpoint in endpoints}
+        return self._keyed.keys() <= own and all(entry.route.when is None for entry in self._ordered)
+
     def bind(self, documents: Sequence[Document]) -> list[str]:
         """Tie each bare key to its one service, or raise. Gives a warning for each key that has matched nothing."""
         if not self._keyed:

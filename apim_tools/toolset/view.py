@@ -1,17 +1,14 @@
 """A toolset's tools at one moment."""
 
-import sys
-import warnings
 from dataclasses import dataclass
 from functools import cached_property
-from types import FrameType
 
 from apim_tools.catalog import Catalog
 from apim_tools.errors import SettingsError
+from apim_tools.notices import warn_user
 from apim_tools.toolset.binding import Binding
 
 _MOST_TOOLS = 128
-_OURS = ("apim_tools.", "langchain_apim.", "llamaindex_apim.")
 
 
 @dataclass(eq=False)
@@ -40,16 +37,7 @@ def checked_top_k(top_k: int) -> int:
 
 def warn_if_too_many(count: int, search: str) -> None:
     if count > _MOST_TOOLS:
-        message = (
+        warn_user(
             f"{count} tools would be shown to the model, and some providers refuse more than {_MOST_TOOLS}. "
             f"Filter the generator, or use tool search: {search}."
         )
-        warnings.warn(message, stacklevel=_callers_level())
-
-
-def _callers_level() -> int:
-    frame: FrameType | None = sys._getframe(1)
-    level = 1
-    while frame and frame.f_globals.get("__name__", "").startswith(_OURS):
-        frame, level = frame.f_back, level + 1
-    return level

@@ -31,7 +31,9 @@ def test_another_origin_is_not_contacted(server, other_server, catalog, call, st
     assert f"{other_server.url}/file was not followed" in reply.text
 
 
-@pytest.mark.parametrize("path", ["/shop/weather", "/other/items", "/shop/items/..%2Fweather", "/shop/items2"])
+@pytest.mark.parametrize(
+    "path", ["/shop/weather", "/other/items", "/shop/items/..%2Fweather", "/shop/Weather", "/shop/other/items"]
+)
 @pytest.mark.parametrize("routes", [{"items": ROUTE}, [Route("$sl_tool_metadata.tags.length > 0", auth=ROUTE.auth)]])
 def test_another_endpoint_or_service_gets_no_credential(server, path, routes):
     server.routes = {"/shop/items": to(path), path: to("/shop/items/back")}
@@ -45,6 +47,28 @@ def test_the_default_credential_covers_its_whole_service_and_no_other(server, pa
     server.routes["/shop/items"] = to(path)
     Router(default=ROUTE).call(shop(f"{server.url}/shop")["list"], {})
     assert trail(server)[1] == ("GET", path, sent)
+
+
+@pytest.mark.parametrize("path", ["/items/", "/v2/items", "/items.json", "/products/7"])
+def test_a_renamed_path_keeps_the_credential(server, catalog, call, path):
+    server.routes["/items"] = to(path, 301)
+    assert call(Router({"items": ROUTE, ("Shop", "weather"): None}), catalog["list"]).ok
+    assert trail(server)[1] == ("GET", path, True)
+
+
+@pytest.mark.parametrize("key", ["products", ("Other", "items")])
+def test_an_undescribed_path_may_be_another_service_of_the_router(server, catalog, key):
+    server.routes["/items"] = to("/products/7", 301)
+    Router({"items": ROUTE, key: None}).call(catalog["list"], {})
+    assert trail(server)[1] == ("GET", "/products/7", False)
+
+
+@pytest.mark.parametrize("path", ["/weather", "/items/admin/all"])
+def test_a_nested_or_filtered_out_endpoint_gets_no_credential(server, path):
+    endpoints = [{"name": "items", "path": "/items"}, {"name": "admin", "path": "/items/admin"}]
+    server.routes["/items"] = to(path)
+    Router({"items": ROUTE}).call(shop(server.url, {"x-endpoints": endpoints}, paths="/items")["list"], {})
+    assert trail(server)[1] == ("GET", path, False)
 
 
 def test_a_key_that_the_location_echoes_is_not_passed_on(server, catalog):
