@@ -3,10 +3,10 @@
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from apim_tools.routing.router import Router
 from langchain_core.tools import BaseTool, BaseToolkit
 from pydantic import PrivateAttr
 
+from apim_tools.routing.router import Router
 from apim_tools.toolset.extras import needs_extra
 from apim_tools.toolset.policy import Approve
 from apim_tools.toolset.shelf import Shelf
