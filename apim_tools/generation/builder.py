@@ -13,7 +13,8 @@ from apim_tools.generation.naming import Naming
 from apim_tools.generation.pins import Pins
 from apim_tools.generation.settings import Settings
 from apim_tools.hints import hint
-from apim_tools.openapi.model import Operation
+from apim_tools.limits import MAX_ARGUMENTS
+from apim_tools.openapi.model import ANYTHING, Operation
 from apim_tools.openapi.operations import OperationReader
 from apim_tools.openapi.service import Entry, Service
 from apim_tools.schema.fitting import Fitter
@@ -34,7 +35,7 @@ class Builder:
         self._inliner = Inliner(self._reader.table, settings.max_schema_bytes)
         self._fitter = Fitter(self._reader.table, settings.max_schema_bytes)
         self._asset_path = service.document.description.asset_path or f"/{self.pins.service_name}/{service.version}"
-        self._excluded = 0
+        self._excluded = self._arguments = 0
 
     def build(self, *, first: bool) -> Catalog:
         """The first catalog must be all that was asked for; a later one is what it is, with warnings."""
@@ -74,6 +75,7 @@ class Builder:
     def _blueprint(self, entry: Entry, operation: Operation, metadata: dict[str, Any]) -> Blueprint:
         settings, table = self._settings, self._reader.table
         layout, root, about_body, note = lay_out(table, operation, settings.grouped, tuple(settings.fixed))
+        self._count(len(operation.parameters) + len(table[layout.body or ANYTHING].get("properties", ())))
         schema = self._inliner.whole(root) or self._fitter.fit(root, kept_levels=2 if settings.grouped else 1)
         if len(schema) > settings.max_schema_bytes:
             self._warn(f"its arguments alone take {len(schema):,} bytes, which is past max_schema_bytes")
@@ -92,6 +94,12 @@ class Builder:
             settings.validate,
             self._service.endpoints,
         )
+
+    def _count(self, arguments: int) -> None:
+        self._arguments += arguments
+        if self._arguments > MAX_ARGUMENTS:
+            location = self._service.document.description.location
+            raise SourceError(f"The tools of {location} pass the limit of {MAX_ARGUMENTS:,} arguments. Filter them.")
 
     def _metadata(self, operation: Operation) -> dict[str, Any]:
         body = operation.body

@@ -61,6 +61,7 @@ class Document:
         self.files: Files = Files(description, self.warnings, earlier.files if earlier else None)
         self._targets: dict[str, Any] = {}
         self._opened: dict[int, Any] = {}
+        self._alive: list[Raw] = []
 
     def target(self, reference: str, *, fetch: bool = True) -> Any:
         """What a reference points to: the same object each time. Raises `Unresolved`."""
@@ -112,8 +113,9 @@ class Document:
     def _open(self, node: Any, *, wholly: bool) -> Any:
         if type(node) is not Raw:
             return node
-        key = 2 * id(node) + wholly  # A raw value lives as long as the document, so its id is never reused.
+        key = 2 * id(node) + wholly
         if key not in self._opened:
+            self._alive.append(node)  # Its id must not be reused, even where two threads opened its parent at once.
             self._opened[key] = whole(node) if wholly else members(node) or whole(node)
         return self._opened[key]
 

@@ -10,7 +10,6 @@ TEMPLATE = re.compile(r"\{([^{}]+)\}")
 _DECORATED = re.compile(r"\{(\+|\*{0,2})([^{}:=]+?)([+*?]?)(?:\s*([:=])((?:[^{}]|\{[^{}]*\})*+))?\}")
 _PLAIN = re.compile(r"(?:/(?:[\w-]++|\{[\w-]++\}))++/?", re.A)
 _REST = (".*", ".+", "path", "*")
-_LONGEST = 2_048
 
 
 class Path(Struct, frozen=True, gc=False):
@@ -33,7 +32,7 @@ def read_path(key: str) -> Path:
             wildcards.add(name.strip())
         return "{" + name.strip() + "}"
 
-    key = re.sub(r"\{[?&][^{}]*\}", "", key.strip()[:_LONGEST])
+    key = re.sub(r"\{[?&][^{}]*\}", "", key.strip())
     path, _, query = _DECORATED.sub(bare, key).partition("#")[0].partition("?")
     path = "/" + path.lstrip("/")
     if path.endswith(("/*", "/**")):

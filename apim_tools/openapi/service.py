@@ -17,6 +17,7 @@ from apim_tools.openapi.values import listed, text, words
 _METHODS = frozenset({"get", "put", "post", "delete", "options", "head", "patch", "trace", "query"})
 _OTHER_KEYS = frozenset({"parameters", "servers", "summary", "description", "tags"})
 _ANY_METHOD = "x-amazon-apigateway-any-method"
+_LONGEST_PATH = 2_048
 _TOKEN = re.compile(r"[A-Za-z][A-Za-z0-9_-]*")
 _DOT_SEGMENT = re.compile(r"(?:/|\\|%2f)(?:\.|%2e){1,2}(?:[/\\;]|%2f|$)", re.I)
 
@@ -85,6 +86,9 @@ class Service:
     def _of_path(self, key: str, item: dict[str, Any]) -> Iterator[Entry]:
         if "$ref" in item:
             item = self._follow(key, item)
+        if len(key) > _LONGEST_PATH:
+            self.warnings.append(f"{key[:80]}...: skipped, because it is longer than {_LONGEST_PATH:,} characters.")
+            return
         path = read_path(key)
         if key == "/$default" or _DOT_SEGMENT.search(path.template):
             why = "it is the gateway's catch-all route" if key == "/$default" else "it has a dot segment"

@@ -178,7 +178,7 @@ class _Fitting:
 
     def _constrain(self, spot: _Spot, longest: int) -> None:
         for key, value in self._own(spot.index).items() if self._left > 16 else ():
-            if key not in spot.schema and key not in _PROSE and len(encode(value)) <= longest:
+            if key not in spot.schema and key not in _PROSE and _is_within(value, longest):
                 self._put(spot.schema, {key: value})
 
     def _tell(self, spots: Iterable[_Spot], *, briefly: bool) -> None:
@@ -204,6 +204,10 @@ class _Fitting:
         target.update(additions)
         self._left -= cost if additions else 0
         return True
+
+
+def _is_within(value: Any, size: int) -> bool:
+    return not (isinstance(value, list) and len(value) > size) and len(encode(value)) <= size
 
 
 def _members(node: Node, children: list[_Spot], have: Schema | None = None) -> Schema:

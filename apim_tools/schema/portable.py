@@ -13,6 +13,7 @@ Schema = dict[str, Any]
 _BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
 _COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties", "uniqueItems")
 _AS_THEY_ARE = frozenset({"type", "format", "default", *_BOUNDS, *_COUNTS})
+_MOST_LISTED = 1_000
 _NEED_CARE = frozenset({"enum", "pattern", "deprecated", "example", "keys", "dependentRequired"})
 # Python warns of these in a character class, and may one day read them otherwise.
 _SET_OPERATION = re.compile(r"\[[^\]]*?(?:\[|--|&&|~~|\|\|)")
@@ -48,8 +49,10 @@ def _letters(text: str) -> str:
 
 
 def _enum(node: Node, schema: Schema) -> str:
-    values = [value for value in node["enum"] if value is not None]
-    if values and all(type(value) is str and value for value in values):
+    values = node["enum"]
+    if node.get("type") != "string":  # Else there is no null, and a long list that many arguments share stays shared.
+        values = [value for value in values if value is not None]
+    if "words" in node:
         schema["enum"] = values
     elif len(values) == 1 and isinstance(values[0], str | int | float):
         schema["const"] = values[0]
@@ -59,8 +62,9 @@ def _enum(node: Node, schema: Schema) -> str:
 
 
 def _listed(values: list[Any], labels: dict[str, str]) -> str:
-    texts = [encode(value).decode() for value in values]
-    return ", ".join(f"{text} ({labels[text]})" if labels.get(text) else text for text in texts)
+    texts = [encode(value).decode() for value in values[:_MOST_LISTED]]
+    listed = ", ".join(f"{text} ({labels[text]})" if labels.get(text) else text for text in texts)
+    return f"{listed} and {len(values) - len(texts)} more" if len(values) > len(texts) else listed
 
 
 def _keys(node: Node, schema: Schema) -> str:

@@ -9,14 +9,14 @@ import pytest
 
 from apim_tools import ArgumentError
 from tests.loopback import describe
-from tests.making import body, record, ref, sent, taking
+from tests.making import body, parameter, record, ref, sent, taking
 
 PROGRAM = """
 import resource, sys
 from apim_tools import APIMError, FunctionGenerator
 sys.setrecursionlimit(int(sys.argv[2]))
 try:
-    for function in FunctionGenerator(sys.argv[1]).generate():
+    for function in list(FunctionGenerator(sys.argv[1]).generate())[:3]:
         try:
             function.request({"x": {"a": [{"b": 1}]}})
         except APIMError:
@@ -45,6 +45,16 @@ def aliases(levels, form):
         + "a0: &a0 {x: y}\n"
         + "".join(f"a{n}: &a{n} {form.replace('@', f'*a{n - 1}')}\n" for n in range(1, levels))
     )
+
+
+def shared_enum():
+    paths = {f"/a{n}": {"get": {"parameters": [parameter(f"q{n}", schema=ref("A"))]}} for n in range(2_000)}
+    return json.dumps(describe(paths, components={"schemas": {"A": {"enum": [f"v{n}" for n in range(100_000)]}}}))
+
+
+def shared_path_item():
+    item = {"get": {"parameters": [parameter(f"q{n}") for n in range(3_000)]}}
+    return json.dumps(describe({f"/a{n}": {"$ref": "#/x-item"} for n in range(3_000)}, **{"x-item": item}))
 
 
 HOSTILE = {
@@ -81,6 +91,9 @@ HOSTILE = {
         lambda: chain(5_000, lambda next_, n: {"allOf": [next_], **record(**{f"p{n}": next_})}),
         "limit",
     ),
+    "a long path": (lambda: json.dumps(describe({"/x" * 100_000: {"get": {}}, "/a": {"get": {}}})), "loaded"),
+    "a long enum in many parameters": (shared_enum, "loaded"),
+    "many parameters in many paths": (shared_path_item, "1,000,000 arguments"),
     "a reference to itself": (lambda: with_schemas({"S0": ref("S0")}), "loaded"),
     "a union of itself": (
         lambda: with_schemas({"S0": {"anyOf": [ref("S1")]}, "S1": {"oneOf": [ref("S0")], "not": ref("S0")}}),

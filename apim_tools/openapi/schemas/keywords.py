@@ -21,6 +21,7 @@ _TYPES = {
 }
 _KINDS = {str: "string", bool: "boolean", int: "integer", float: "number", list: "array", dict: "object"}
 _LABELS = ("x-enumNames", "x-enum-varnames", "x-enum-descriptions")
+_LONGEST_TEXT = 32_768
 _COUNTS = ("Length", "Items", "Properties")
 
 
@@ -46,7 +47,7 @@ def _count(value: Any) -> int | None:
 
 
 def _text(value: Any) -> str | None:
-    return (value if type(value) is str else text(value)) or None
+    return (value if type(value) is str else text(value))[:_LONGEST_TEXT] or None
 
 
 def _data(value: Any) -> Any:
@@ -141,20 +142,23 @@ def merge(node: Node, other: Node) -> None:
 def settle(node: Node) -> None:
     """Makes the type, the allowed values and `nullable` agree."""
     types = types_of(node)
-    if types == ["string"] and "nullable" not in node and all(type(value) is str for value in node["enum"]):
-        node["enum"] = list(dict.fromkeys(node["enum"]))
-        return
+    if types == ["array"] and "enum" in node and not any(isinstance(value, list) for value in node["enum"]):
+        del node["enum"]  # Meant for the items, where the reader has put it.
     if "enum" in node:
-        values = list({encode(value): value for value in (_as_type(v, types) for v in node["enum"])}.values())
-        if types == ["array"] and not any(isinstance(value, list) for value in values):
-            del node["enum"]  # Meant for the items, where the reader has put it.
-        else:
-            node["enum"] = values + [None] * ("nullable" in node and None not in values)
-            kinds = [kind_of(value) for value in node["enum"]]
-            types = [t for t in types if t in kinds or (t == "number" and "integer" in kinds)]
-            types += [kind for kind in kinds if not (kind == "integer" and "number" in types)]
+        types = _settle_values(node, types)
     if types:
         node["type"] = _one_or_list(types + ["null"] * ("nullable" in node))
+
+
+def _settle_values(node: Node, declared: list[str]) -> list[str]:
+    """Gives the types that the values have."""
+    values = list({encode(value): value for value in (_as_type(v, declared) for v in node["enum"])}.values())
+    node["enum"] = values + [None] * ("nullable" in node and None not in values)
+    kinds = list(dict.fromkeys(map(kind_of, node["enum"])))
+    if kinds in (["string"], ["string", "null"], ["null", "string"]) and "" not in values:
+        node["words"] = True  # The only kind of enum that every provider takes.
+    types = [name for name in declared if name in kinds or (name == "number" and "integer" in kinds)]
+    return types + [kind for kind in kinds if not (kind == "integer" and "number" in types)]
 
 
 def _as_type(value: Any, types: list[str]) -> Any:
