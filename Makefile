@@ -22,6 +22,7 @@ test: $(VENV)/.has-test
 
 lint: $(VENV)/.has-all $(VENV)/.has-lint
 	$(BIN)/ruff check .
+	$(BIN)/ruff check --select ANN --ignore ANN401 benchmarks .ci
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports

@@ -9,7 +9,7 @@ from apim_tools.demo import Store
 PARIS = {"city": "Paris"}
 
 
-def through_langchain(generator, router):
+def through_langchain(generator: FunctionGenerator, router: Router) -> str:
     from langchain_apim import APIMToolkit
 
     toolkit = APIMToolkit(generator, router=router)
@@ -17,13 +17,13 @@ def through_langchain(generator, router):
     return toolkit.get_tools()[0].invoke(PARIS)
 
 
-def through_llamaindex(generator, router):
+def through_llamaindex(generator: FunctionGenerator, router: Router) -> str:
     from llamaindex_apim import APIMToolSpec
 
     return APIMToolSpec(generator, router=router).to_tool_list()[0].call(**PARIS).content
 
 
-def import_error(module):
+def import_error(module: str) -> str:
     try:
         import_module(module)
     except ImportError as error:

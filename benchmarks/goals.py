@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from benchmarks import api, github, inputs
+from benchmarks.probes.meter import Figures
 from benchmarks.processes import OURS, medians, run
 
 TAG = "gists"
@@ -108,7 +109,7 @@ def restbench() -> Iterator[Row]:
     yield _recall("RestBench's TMDB", figures, 0.75)
 
 
-def _times(measure: str, ours: dict, base: dict, goal: float | None) -> Row:
+def _times(measure: str, ours: Figures, base: Figures, goal: float | None) -> Row:
     return Row(
         measure, ours["seconds"] / base["seconds"], goal, f"{_ms(ours['seconds'])} against {_ms(base['seconds'])}"
     )
@@ -122,7 +123,7 @@ def _share(measure: str, part: float, whole: float) -> Row:
     return Row(measure, part / whole, 0.05, f"{_ms(part)} against {_ms(whole)}", unit="share")
 
 
-def _recall(tasks: str, figures: dict, goal: float | None) -> Row:
+def _recall(tasks: str, figures: Figures, goal: float | None) -> Row:
     measure = f"Needed operations among a search's first ten: {tasks}"
     return Row(measure, figures["recall"], goal, f"{figures['tasks']} tasks", at_least=True, unit="share")
 

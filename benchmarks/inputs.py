@@ -32,20 +32,20 @@ def operations(count: int) -> Path:
     return _saved(f"{count}-operations", paths, schemas)
 
 
-def _replace_thing(number: int) -> dict:
+def _replace_thing(number: int) -> dict[str, object]:
     body = {"content": {"application/json": {"schema": {"$ref": f"#/components/schemas/Thing{number}"}}}}
     return _operation(f"replaceThing{number}", parameters=[_parameter("id", "path", "integer")], requestBody=body)
 
 
-def _operation(name: str, **more: object) -> dict:
+def _operation(name: str, **more: object) -> dict[str, object]:
     return {"operationId": name, "summary": f"Call {name}.", "responses": {"200": {"description": "Done."}}, **more}
 
 
-def _parameter(name: str, place: str, kind: str) -> dict:
+def _parameter(name: str, place: str, kind: str) -> dict[str, object]:
     return {"name": name, "in": place, "required": place == "path", "schema": {"type": kind}}
 
 
-def _saved(name: str, paths: dict, schemas: dict) -> Path:
+def _saved(name: str, paths: dict[str, object], schemas: dict[str, object]) -> Path:
     root = {"openapi": "3.0.3", "info": {"title": name, "version": "1"}}
     path = CACHE / f"{name}.json"
     CACHE.mkdir(exist_ok=True)

@@ -4,6 +4,7 @@ import csv
 from collections.abc import Iterator
 
 from benchmarks import api, github, inputs
+from benchmarks.probes.meter import Figures
 from benchmarks.processes import OURS, PEERS, medians, run
 
 LIBRARIES = [OURS, *PEERS]
@@ -12,12 +13,12 @@ ASYNC_LIBRARIES = [OURS, "FastMCP", "Google ADK"]
 Line = tuple[str, dict[str, str]]
 
 
-def generation() -> dict[str, dict[str, float]]:
+def generation() -> dict[str, Figures]:
     probes = [("generation.definitions", library, github.description()) for library in LIBRARIES]
     return dict(zip(LIBRARIES, medians(*probes, repeats=3), strict=True))
 
 
-def comparison(generated: dict[str, dict[str, float]]) -> Iterator[Line]:
+def comparison(generated: dict[str, Figures]) -> Iterator[Line]:
     """Each measure, with every library's figure as text."""
     for measure, show in {
         "GitHub: tools": "{tools:,}".format,

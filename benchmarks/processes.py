@@ -8,6 +8,7 @@ import sys
 from functools import cache
 
 from benchmarks.github import CACHE
+from benchmarks.probes.meter import Figures
 
 OURS = "apim-tools"
 PEERS = {"FastMCP": "fastmcp==4.2.10", "Google ADK": "google-adk==2.17.1", "openapi-llm": "openapi-llm==0.4.3"}
@@ -23,8 +24,6 @@ _ENVIRONMENT = {
     "OTEL_SDK_DISABLED": "true",
     "PYTHONDONTWRITEBYTECODE": "",
 }
-
-Figures = dict[str, float]
 
 
 def run(*probe: object) -> Figures:

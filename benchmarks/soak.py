@@ -15,22 +15,26 @@ import threading
 import time
 import uuid
 from collections import Counter
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import httpx
 import psutil
 from aiohttp import web
 
 import apim_tools
-from apim_tools import Bearer, FunctionGenerator, Route, Router
+from apim_tools import Bearer, Catalog, Function, FunctionGenerator, Reply, Route, Router
 
 FAULTS = {"reset": 2, "lost reply": 2, "429": 4, "503": 2, "late 503": 1, "slow": 3, "stall": 0.1, "none": 85.9}
 TURNS = 5
 CALLS_A_RUN = 2 * TURNS
 SAMPLES = 10
 MAX_GROWTH = 1.1
+
+Run = Callable[[str], Awaitable[object]]
 
 _USER = {"name": "user", "in": "query", "required": True, "schema": {"type": "string"}}
 _ORDER = {"content": {"application/json": {"schema": {"type": "object", "properties": {"id": {"type": "string"}}}}}}
@@ -49,16 +53,16 @@ DESCRIPTION = {
 class FaultyAPI:
     """Runs in a process of its own, and keeps the record that the soak is judged by."""
 
-    def __init__(self, stall):
+    def __init__(self, stall: float) -> None:
         self.stall, self.random = stall, random.Random(0)
         self.faults, self.writes, self.wrong_tokens = Counter(), Counter(), 0
 
-    def serve(self, listener):
+    def serve(self, listener: socket.socket) -> None:
         app = web.Application()
         app.add_routes([web.route("*", "/orders", self.orders), web.get("/record", self.record)])
         web.run_app(app, sock=listener, backlog=1024, print=None, access_log=None)
 
-    async def orders(self, request):
+    async def orders(self, request: web.Request) -> web.Response:
         user, order = request.query["user"], await request.json() if request.method == "POST" else {}
         self.wrong_tokens += request.headers.get("Authorization") != f"Bearer token-of-{user}" or bool(request.cookies)
         [fault] = self.random.choices(list(FAULTS), FAULTS.values())
@@ -74,22 +78,22 @@ class FaultyAPI:
         headers = {"Retry-After": "0", "Set-Cookie": f"session={user}"}
         return web.json_response({"user": user}, status=status, headers=headers)
 
-    async def record(self, request):
+    async def record(self, request: web.Request) -> web.Response:
         return web.json_response({"faults": self.faults, "writes": self.writes, "wrong_tokens": self.wrong_tokens})
 
 
 @dataclass
 class Result:
-    outcomes: Counter = field(default_factory=Counter)
-    exceptions: Counter = field(default_factory=Counter)
-    confirmed: set = field(default_factory=set)
+    outcomes: Counter[str] = field(default_factory=Counter)
+    exceptions: Counter[str] = field(default_factory=Counter)
+    confirmed: set[str] = field(default_factory=set)
     wrong_replies: int = 0
-    megabytes: list = field(default_factory=list)
-    sockets: list = field(default_factory=list)
+    megabytes: list[int] = field(default_factory=list)
+    sockets: list[int] = field(default_factory=list)
     sockets_after_close: int = 0
-    record: dict = field(default_factory=dict)
+    record: dict[str, Any] = field(default_factory=dict)
 
-    def counts_that_must_be_zero(self):
+    def counts_that_must_be_zero(self) -> dict[str, int]:
         writes = self.record["writes"]
         return {
             "calls with another user's token or cookie": self.record["wrong_tokens"],
@@ -100,24 +104,24 @@ class Result:
             "sockets open after close": self.sockets_after_close,
         }
 
-    def is_flat(self, users):
+    def is_flat(self, users: int) -> bool:
         """Memory settles in the first half, as caches fill. Sockets come and go, but a user never needs over two."""
         half = len(self.megabytes) // 2
         return max(self.megabytes[half:]) <= MAX_GROWTH * max(self.megabytes[:half]) and max(self.sockets) <= 2 * users
 
 
 class CountingRouter(Router):
-    def __init__(self, result, timeout):
+    def __init__(self, result: Result, timeout: float) -> None:
         super().__init__({"orders": Route(auth=Bearer(lambda call: f"token-of-{call.context}"), timeout=timeout)})
         self.result, self.lock = result, threading.Lock()
 
-    def call(self, function, arguments, context=None):
+    def call(self, function: Function, arguments: Any, context: object = None) -> Reply:
         return self._count(super().call(function, arguments, context), arguments)
 
-    async def acall(self, function, arguments, context=None):
+    async def acall(self, function: Function, arguments: Any, context: object = None) -> Reply:
         return self._count(await super().acall(function, arguments, context), arguments)
 
-    def _count(self, reply, arguments):
+    def _count(self, reply: Reply, arguments: Any) -> Reply:
         with self.lock:
             self.result.outcomes[reply.error or "ok"] += 1
             self.result.wrong_replies += reply.status is not None and reply.data != {"user": arguments["user"]}
@@ -126,13 +130,13 @@ class CountingRouter(Router):
         return reply
 
 
-def next_calls(user, turns_done):
+def next_calls(user: str, turns_done: int) -> list[tuple[str, str, dict[str, str]]]:
     """What the scripted models ask for: a read beside a write, until the run has had its turns."""
     calls = [("read", {"user": user}), ("write", {"user": user, "id": uuid.uuid4().hex})]
     return [(uuid.uuid4().hex, *call) for call in calls] if turns_done < TURNS else []
 
 
-def langchain_agent(catalog, router):
+def langchain_agent(catalog: Catalog, router: Router) -> Any:
     from langchain.agents import create_agent
     from langchain_core.language_models import BaseChatModel
     from langchain_core.messages import AIMessage
@@ -143,10 +147,10 @@ def langchain_agent(catalog, router):
     class Scripted(BaseChatModel):
         _llm_type = property(lambda _: "scripted")
 
-        def bind_tools(self, tools, **_):
+        def bind_tools(self, tools: object, **_: object) -> BaseChatModel:
             return self
 
-        def _generate(self, messages, *_, **__):
+        def _generate(self, messages: list[Any], *_: object, **__: object) -> ChatResult:
             calls = next_calls(messages[0].text, sum(message.type == "ai" for message in messages))
             message = AIMessage("", tool_calls=[dict(zip(("id", "name", "args"), c, strict=True)) for c in calls])
             return ChatResult(generations=[ChatGeneration(message=message)])
@@ -154,7 +158,7 @@ def langchain_agent(catalog, router):
     return create_agent(Scripted(), APIMToolkit(catalog, router=router).get_tools())
 
 
-def llamaindex_agent(catalog, router):
+def llamaindex_agent(catalog: Catalog, router: Router) -> Any:
     from llama_index.core.agent.workflow import FunctionAgent
     from llama_index.core.llms import ChatMessage
     from llama_index.core.llms.llm import ToolSelection
@@ -162,7 +166,7 @@ def llamaindex_agent(catalog, router):
 
     from llamaindex_apim import APIMToolSpec
 
-    def respond(messages, **_):
+    def respond(messages: list[Any], **_: object) -> ChatMessage:
         calls = next_calls(messages[0].content, sum(message.role == "assistant" for message in messages))
         selections = [ToolSelection(tool_id=id_, tool_name=name, tool_kwargs=given) for id_, name, given in calls]
         return ChatMessage(role="assistant", content="Next.", additional_kwargs={"tool_calls": selections})
@@ -171,33 +175,33 @@ def llamaindex_agent(catalog, router):
     return FunctionAgent(llm=MockFunctionCallingLLM(response_generator=respond), tools=tools, streaming=False)
 
 
-def ways_to_run(catalog, router, threads):
+def ways_to_run(catalog: Catalog, router: Router, threads: ThreadPoolExecutor) -> list[Run]:
     """Functions from a user's name to one run of that user's agent."""
     graph, workflow = langchain_agent(catalog, router), llamaindex_agent(catalog, router)
 
-    def awaited(user):
+    def awaited(user: str) -> Awaitable[object]:
         return graph.ainvoke({"messages": [("user", user)]}, context=user)
 
-    def blocking(user):
+    def blocking(user: str) -> Awaitable[object]:
         run = partial(graph.invoke, {"messages": [("user", user)]}, context=user)
         return asyncio.get_running_loop().run_in_executor(threads, run)
 
-    def llamaindex(user):
+    def llamaindex(user: str) -> Awaitable[object]:
         with apim_tools.context(user):
             return workflow.run(user_msg=user)
 
     return [awaited, llamaindex] * 4 + [awaited, blocking]
 
 
-def open_sockets(port):
+def open_sockets(port: int) -> int:
     return sum(1 for one in psutil.Process().net_connections() if one.raddr and one.raddr.port == port)
 
 
-async def run_users(port, calls, users, timeout):
+async def run_users(port: int, calls: int, users: int, timeout: float) -> Result:
     result, runs = Result(), calls // CALLS_A_RUN
     numbers = iter(range(1, runs + 1))
 
-    async def use(run, user):
+    async def use(run: Run, user: str) -> None:
         for number in numbers:
             try:
                 await run(user)
@@ -216,7 +220,7 @@ async def run_users(port, calls, users, timeout):
     return result
 
 
-def soak(calls, users, timeout):
+def soak(calls: int, users: int, timeout: float) -> Result:
     with socket.create_server(("127.0.0.1", 0), backlog=1024) as listener:
         port = listener.getsockname()[1]
         api = multiprocessing.get_context("spawn").Process(target=FaultyAPI(timeout + 1).serve, args=(listener,))
@@ -232,7 +236,7 @@ def soak(calls, users, timeout):
     return result
 
 
-def main():
+def main() -> bool:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.soak", description=__doc__)
     parser.add_argument("--calls", type=int, default=20_000)
     parser.add_argument("--users", type=int, default=200)

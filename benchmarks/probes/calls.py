@@ -3,9 +3,11 @@
 import asyncio
 import statistics
 import time
+from collections.abc import Callable
+from typing import Any
 
-from benchmarks.probes.libraries import LIBRARIES
-from benchmarks.probes.meter import timed
+from benchmarks.probes.libraries import LIBRARIES, Caller, Json
+from benchmarks.probes.meter import Figures, timed
 
 ARGUMENTS = {"sku": "W-101", "limit": 5}
 TOKEN = "a-token-for-loopback"
@@ -13,7 +15,7 @@ ROUNDS, CALLS_A_ROUND = 15, 100
 BURSTS, CALLS_A_BURST = 7, 200
 
 
-def overhead(path, url):
+def overhead(path: str, url: str) -> Figures:
     """CPU seconds for a call by each way. The ways take turns, so that all meet the same noise."""
     import httpx
 
@@ -36,15 +38,15 @@ def overhead(path, url):
     return {way: statistics.median(each[way] for each in rounds) for way in ways}
 
 
-def burst(library, path, url):
+def burst(library: str, path: str, url: str) -> Figures:
     return asyncio.run(_bursts(LIBRARIES[library]().caller(path, url)))
 
 
-def aiohttp_burst(url):
+def aiohttp_burst(url: str) -> Figures:
     import aiohttp
 
-    async def run():
-        async def call(arguments):
+    async def run() -> Figures:
+        async def call(arguments: Json) -> Any:
             async with session.get(f"{url}/items/{arguments['sku']}", params={"limit": arguments["limit"]}) as reply:
                 return await reply.json()
 
@@ -54,11 +56,11 @@ def aiohttp_burst(url):
     return asyncio.run(run())
 
 
-def _seconds_each(call):
+def _seconds_each(call: Callable[[], object]) -> float:
     return timed(lambda: [call() for _ in range(CALLS_A_ROUND)])[0] / CALLS_A_ROUND
 
 
-async def _bursts(call):
+async def _bursts(call: Caller) -> Figures:
     """Wall seconds for a burst, after one that opens the connections."""
     seconds = []
     for _ in range(1 + BURSTS):

@@ -3,7 +3,7 @@
 import time
 
 
-def statement(code):
+def statement(code: str) -> dict[str, float]:
     start = time.process_time()
     exec(code, {})
     return {"seconds": time.process_time() - start}

@@ -3,16 +3,21 @@
 import re
 import resource
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
+Figures = dict[str, float]
 
 
-def timed(work):
+def timed(work: Callable[[], T]) -> tuple[float, T]:
     start = time.process_time()
     result = work()
     return time.process_time() - start, result
 
 
-def peak_bytes():
+def peak_bytes() -> int:
     # Linux's getrusage would report the parent's peak, which a child inherits.
     status = Path("/proc/self/status")
     if status.exists():

@@ -4,14 +4,13 @@ import json
 import statistics
 from pathlib import Path
 
+from apim_tools import Function, FunctionGenerator
 from benchmarks.probes.libraries import NOWHERE
-from benchmarks.probes.meter import timed
+from benchmarks.probes.meter import Figures, timed
 
 
-def tasks(path, tasks_path):
+def tasks(path: str, tasks_path: str) -> Figures:
     """A task has a `query`, and as its `solution` the operations that it needs, each as "METHOD /path"."""
-    from apim_tools import FunctionGenerator
-
     catalog = FunctionGenerator(path, base_url=NOWHERE).generate()
     indexing, _ = timed(lambda: catalog.search("list"))
     seconds, recalls = [], []
@@ -28,6 +27,6 @@ def tasks(path, tasks_path):
     }
 
 
-def _operation(function):
+def _operation(function: Function) -> str:
     metadata = function.sl_tool_metadata
     return f"{metadata['method']} {metadata['url'].removeprefix(NOWHERE)}"
