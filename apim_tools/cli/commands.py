@@ -52,7 +52,11 @@ def call(options: Namespace) -> int:
     if reply.error == "arguments":
         raise ArgumentError(reply.text)
     if not reply.ok:
-        complain(reply.text + ("\nGive a credential with --auth-env." if reply.status == 401 and not auth else ""))
+        complain(reply.text.rstrip())
+        if reply.status == 401 and not auth:
+            echo("Give a credential with --auth-env.", sys.stderr)
+        if reply.status == 404 and options.base_url:
+            echo("--base-url replaces the whole server URL, path included. --dry-run shows the request.", sys.stderr)
         return 1
     echo(reply.text)
     return 0

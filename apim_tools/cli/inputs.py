@@ -69,8 +69,10 @@ def credential(form: str | None) -> httpx.Auth | None:
 
 def arguments(text: str) -> dict[str, Any]:
     fix = """Quote it for the shell, as in '{"id": 7}'."""
+    if text == "-":
+        text, fix = sys.stdin.read(), 'Send one such as {"id": 7} to standard input.'
     try:
-        value = json.loads(sys.stdin.read() if text == "-" else text)
+        value = json.loads(text)
     except ValueError as error:
         raise SettingsError(f"ARGUMENTS is not valid JSON: {error}. {fix}") from None
     if not isinstance(value, dict):

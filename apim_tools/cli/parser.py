@@ -115,7 +115,7 @@ def _add_sources(parser: ArgumentParser, **sources: str) -> None:
     add("--path", action="append", help="operations at this path template or glob")
     add("--method", action="append", help="operations with this HTTP method")
     add = parser.add_argument
-    add("--base-url", metavar="URL", help="replaces the description's server URL")
+    add("--base-url", metavar="URL", help="replaces the whole server URL, path included")
     add("--layout", choices=["flat", "grouped"], default="flat", help="how arguments stand; default: flat")
     add("--gateway", help=_GATEWAY)
     _add_access(parser)

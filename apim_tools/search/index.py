@@ -5,8 +5,9 @@ from __future__ import annotations
 import heapq
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, SupportsIndex
 
+from apim_tools.errors import SettingsError
 from apim_tools.search.links import Links
 from apim_tools.search.profile import profile
 from apim_tools.search.ranking import Ranking
@@ -31,6 +32,10 @@ class Index:
         self._links = Links(self._profiles)
 
     def search(self, query: str, k: int = 10) -> list[Function]:
+        if not isinstance(query, str):
+            raise SettingsError(f"search takes the task as a string, not {type(query).__name__}.")
+        if not isinstance(k, SupportsIndex):
+            raise SettingsError(f"k is the most functions to give, such as 10, not {k!r}.")
         ranked = self._named(query.strip())
         task = read_task(query, self._text)
         if task.weights:

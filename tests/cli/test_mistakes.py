@@ -1,3 +1,5 @@
+import io
+
 import pytest
 
 
@@ -39,3 +41,16 @@ def test_a_secret_given_in_place_of_its_variable_is_not_repeated(cli, source, fo
 def test_a_description_with_no_server_points_to_the_flag(cli, shop, save):
     del shop["servers"]
     assert "--base-url" in cli("call", save(shop), "listUsers").err
+
+
+def test_a_404_under_a_base_url_says_that_it_replaces_the_path_too(cli, source, server):
+    server.default = 404, {"message": "Not found."}
+    assert "path included" in cli("call", source, "listUsers", "--base-url", server.url).err
+    assert "path included" not in cli("call", source, "listUsers").err
+
+
+def test_bad_json_on_standard_input_is_not_blamed_on_the_shell(cli, source, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO(""))
+    outcome = cli("call", source, "getOrder", "-")
+    assert outcome.status == 2
+    assert "standard input" in outcome.err
