@@ -100,11 +100,15 @@ class Function:
         base_url: str | None = None,
         reserved: Collection[Place] = (),
     ) -> httpx.Request:
-        server = base_url or self._operation.server
-        if server is None:
-            service = self._metadata["service_name"]
-            raise SettingsError(f'"{service}" gives no address for {self.name}. Pass base_url= to its generator.')
-        return self._bound().request(server, checked, fixed_values, reserved)
+        return self._bound().request(self._address(base_url), checked, fixed_values, reserved)
+
+    def _address(self, base_url: str | None) -> str:
+        if address := base_url or self._operation.server:
+            return address
+        raise SettingsError(
+            f'the description of "{self._metadata["service_name"]}" gives no address for {self.name}. '
+            'Pass base_url="https://..." to the FunctionGenerator, or to its Route.'
+        )
 
     def _bound(self) -> Binding:
         if self._binding is None:  # Most functions are never called, so their validators are never compiled.

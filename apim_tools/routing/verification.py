@@ -14,11 +14,7 @@ def verify(table: Table, functions: list[Function]) -> None:
     placed: dict[Entry, bool] = {}
     for function in functions:
         entry = table.find(Definition(function))
-        if not (function._operation.server or (entry and entry.route.base_url)):
-            raise SettingsError(
-                f'the description of "{function._metadata["service_name"]}" gives no address for {function.name}. '
-                'Pass base_url="https://..." to the FunctionGenerator, or to its Route.'
-            )
+        function._address(entry.route.base_url if entry else None)
         if entry and isinstance(entry.route.auth, Credential) and entry.route.auth._place is None:
             placed[entry] = placed.get(entry) or bool(function._operation.key_places)
     if placeless := next((entry for entry, found in placed.items() if not found), None):

@@ -29,7 +29,7 @@ class Toolset:
             raise SettingsError("no source was given. Pass a generator, a catalog, or a description's path or URL.")
         if router is not None and not isinstance(router, Router):
             raise SettingsError(f"router= takes a Router, not a {type(router).__name__}. Wrap it in Router(...).")
-        self.sources = [each if isinstance(each, Origin) else FunctionGenerator(each) for each in sources]
+        self.sources = list(map(_origin, sources))
         self.router = Router() if router is None else router
         self.needs_approval = policy(approve)
         self.known: dict[str, Binding] = {}  # Withdrawn names stay, to be refused as such.
@@ -80,3 +80,11 @@ class Toolset:
                     known = self.known[name] = Binding(self, source, function, known.since)
                 bindings[name] = known
         return bindings
+
+
+def _origin(source: Any) -> Origin:
+    if isinstance(source, Router):
+        raise SettingsError("a Router is not a source. Pass it by name, as router=.")
+    if isinstance(source, list | tuple):
+        raise SettingsError("each source is an argument of its own. Unpack the list, as *sources.")
+    return source if isinstance(source, Origin) else FunctionGenerator(source)

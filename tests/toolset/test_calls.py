@@ -8,6 +8,8 @@ import pytest
 
 import apim_tools
 from apim_tools import APIMError, Bearer, FunctionGenerator, Router, SettingsError
+from langchain_apim import APIMToolkit
+from llamaindex_apim import APIMToolSpec
 from tests.loopback import describe
 from tests.toolset.agents import Outcome, Script
 from tests.toolset.shop import TEXT, depot, operation, sent, shop
@@ -158,3 +160,10 @@ def test_importing_an_adapter_without_its_extra_names_the_extra(adapter, absent,
     program = f"import sys; sys.modules[{absent!r}] = None; import {adapter}"
     error = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
     assert f"apim-tools[{extra}]" in error.splitlines()[-1]
+
+
+@pytest.mark.parametrize(("misplaced", "fix"), [(Router(), "router="), ([], r"\*sources")])
+@pytest.mark.parametrize("adapter", [APIMToolkit, APIMToolSpec])
+def test_a_router_or_a_list_among_the_sources_is_told_where_it_belongs(adapter, misplaced, fix):
+    with pytest.raises(SettingsError, match=fix):
+        adapter("api.yaml", misplaced)
