@@ -83,9 +83,11 @@ def _take_fixed(table: Table, operation: Operation, fixed: Collection[str]) -> t
         for name in fixed
         if name == p.name or (p.location == "header" and name.lower() == p.name.lower())
     }
-    found: set[str] = set()
-    index = without(table, operation.body.schema, fixed, found) if operation.body else None
-    return taken | {("body", name): name for name in sorted(found)}, index
+    if operation.body is None:
+        return taken, None
+    index = operation.body.schema
+    found = sorted(members_of(table, table[index]).keys() & fixed)
+    return taken | {("body", name): name for name in found}, without(table, index, found) if found else index
 
 
 def _object(members: dict[str, tuple[int, bool]]) -> Node:

@@ -92,3 +92,12 @@ def test_a_declared_property_of_a_like_name_is_left_alone():
     union = {"oneOf": [record("userId", userId="string"), record("email")]}
     function = function_of(body(union), "/{user_id}", fixed={"user_id": "me"})
     assert sent(function, {"body": {"userId": "kim", "USER_ID": "evil"}}) == {"userId": "kim"}
+
+
+def test_it_holds_however_deep_the_alternative_that_declares_it():
+    schema = record("tenant", tenant="string", a="integer")
+    for _ in range(8):
+        schema = {"anyOf": [schema, record("other")]}
+    function = function_of(body(schema), "/{tenant}", fixed=ACME)
+    assert "tenant" not in str(function.json_schema)
+    assert sent(function, {"body": {"a": 1, "tenant": "evil"}}) == {"a": 1, "tenant": "acme"}
