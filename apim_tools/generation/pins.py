@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from urllib.parse import urlsplit
+from functools import lru_cache
 
+from apim_tools.net import urls
 from apim_tools.openapi.model import Operation, Place, place
 
 
@@ -20,12 +21,10 @@ class Pins:
     """The fixed names that each operation has had in any catalog so far."""
 
     def settle(self, operations: Iterable[tuple[str, Operation]]) -> None:
-        servers: dict[str | None, str] = {}
         for key, operation in operations:
-            if operation.server not in servers:
-                servers[operation.server] = _origin(operation.server)
-            self.origins.setdefault(operation.endpoint, set()).add(servers[operation.server])
-            self.operations[key] = operation.endpoint, servers[operation.server]
+            at = _origin(operation.server)
+            self.origins.setdefault(operation.endpoint, set()).add(at)
+            self.operations[key] = operation.endpoint, at
             for found in operation.key_places:
                 self.key_places[place(*found)] = found
 
@@ -56,8 +55,6 @@ class Pins:
         return lost
 
 
+@lru_cache(maxsize=256)  # Nearly every operation has the same server.
 def _origin(server: str | None) -> str:
-    if server is None:
-        return ""
-    parts = urlsplit(server.lower())
-    return f"{parts.scheme}://{parts.netloc.removesuffix(':443' if parts.scheme == 'https' else ':80')}"
+    return urls.origin(server) if server else ""

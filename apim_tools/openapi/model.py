@@ -15,6 +15,8 @@ BodyKind = Literal["json", "lines", "form", "multipart", "xml", "text", "binary"
 ANYTHING = 0
 """The index of the empty schema."""
 LOCATIONS = ("path", "query", "header", "cookie")
+BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
+COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
 
 
 class Style(Struct, frozen=True, gc=False):
@@ -84,6 +86,11 @@ class Operation(Struct, frozen=True, gc=False):
 def place(location: str, name: str) -> Place:
     """Header names have no letter case."""
     return location, name.lower() if location == "header" else name
+
+
+def value_key(location: str, name: str) -> str:
+    """What a place's value is kept under, from a call's arguments to its request."""
+    return f"{location}:{name}"
 
 
 def add(table: Table, node: Node) -> int:

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from apim_tools.openapi.model import ANYTHING, LOCATIONS, Node, Operation, Parameter, Place, Table, add
+from apim_tools.openapi.model import ANYTHING, LOCATIONS, Node, Operation, Parameter, Place, Table, add, value_key
 from apim_tools.schema.argument_names import BODY, argument_names
 from apim_tools.schema.fixed import without
 from apim_tools.schema.inlining import branches, members_of
+from apim_tools.schema.names import letters
 from apim_tools.schema.notes import body_note
 
 
@@ -57,7 +58,7 @@ def lay_out(table: Table, operation: Operation, grouped: bool, fixed: tuple[str,
         members[BODY] = index, required
     places = argument_names(list(members))
     layout = Layout(
-        parameters, index, required, {name: ":".join(place) for name, place in places.items()}, taken, fixed
+        parameters, index, required, {name: value_key(*place) for name, place in places.items()}, taken, fixed
     )
     root = _object({n: members[p] if n == p[1] else _renamed(table, members[p], n, p[1]) for n, p in places.items()})
     if spread is None:
@@ -68,7 +69,7 @@ def lay_out(table: Table, operation: Operation, grouped: bool, fixed: tuple[str,
 
 def _renamed(table: Table, member: tuple[int, bool], name: str, wire_name: str) -> tuple[int, bool]:
     """Where a new name loses part of the old, the description gives the old one."""
-    if wire_name.isascii() and "".join(filter(str.isalnum, name)).endswith("".join(filter(str.isalnum, wire_name))):
+    if wire_name.isascii() and letters(name).endswith(letters(wire_name)):
         return member
     node = table[member[0]]
     return add(

@@ -18,6 +18,11 @@ def ascii_only(name: str) -> str:
     return name if name.isascii() else unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
 
 
+def letters(name: str) -> str:
+    """Its letters and digits, for comparing names that differ in punctuation alone."""
+    return "".join(filter(str.isalnum, name))
+
+
 def tool_names(entries: Sequence[Entry], prefix: str = "", chosen: Mapping[str, str] | None = None) -> dict[str, str]:
     """A name for each entry's key; `chosen` holds the names that the user gave.
 

@@ -6,13 +6,12 @@ from typing import Any
 
 from msgspec.json import encode
 
-from apim_tools.openapi.model import Node
+from apim_tools.openapi.model import BOUNDS, COUNTS, Node
+from apim_tools.schema.names import letters
 from apim_tools.schema.prose import plain
 
 Schema = dict[str, Any]
-_BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
-_COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties", "uniqueItems")
-_AS_THEY_ARE = frozenset({"type", "format", "default", *_BOUNDS, *_COUNTS})
+_AS_THEY_ARE = frozenset({"type", "format", "default", "uniqueItems", *BOUNDS, *COUNTS})
 _MOST_LISTED = 1_000
 _NEED_CARE = frozenset({"enum", "pattern", "deprecated", "example", "keys", "dependentRequired"})
 # Python warns of these in a character class, and may one day read them otherwise.
@@ -34,7 +33,7 @@ def own_keywords(node: Node) -> Schema:
 
 def titled(schema: Schema, node: Node, name: str) -> Schema:
     """A title stands in for a missing description, unless it only repeats the name."""
-    if "description" in node or _letters(node["title"]) == _letters(name):
+    if "description" in node or letters(node["title"]).lower() == letters(name).lower():
         return schema
     return {**schema, "description": f"{plain(node['title'])} {schema.get('description', '')}".strip()}
 
@@ -42,10 +41,6 @@ def titled(schema: Schema, node: Node, name: str) -> Schema:
 def labelled(schema: Schema, node: Node) -> Schema:
     """A constant among alternatives is often explained by its title alone."""
     return titled(schema, node, str(node["enum"][0])) if "title" in node and "enum" in node else schema
-
-
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, text)).lower()
 
 
 def _enum(node: Node, schema: Schema) -> str:

@@ -2,12 +2,13 @@
 
 from typing import Any
 
+from apim_tools.openapi.model import BOUNDS
+
 _Schema = dict[str, Any]
-_NUMERIC = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
 _KEYWORDS = {
     "string": ("enum", "pattern", "minLength", "maxLength"),
-    "integer": _NUMERIC,
-    "number": _NUMERIC,
+    "integer": BOUNDS,
+    "number": BOUNDS,
     "array": ("items", "prefixItems", "minItems", "maxItems", "uniqueItems"),
     "object": ("properties", "required", "additionalProperties", "minProperties", "maxProperties", "anyOf"),
 }

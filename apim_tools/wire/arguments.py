@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from itertools import chain
 from typing import Any
 
-from apim_tools.openapi.model import Node, Table
+from apim_tools.openapi.model import Node, Table, value_key
 from apim_tools.schema.layout import Layout
 from apim_tools.wire.faults import dotted, unknown
 from apim_tools.wire.repair import from_json, takes_null
@@ -18,8 +18,8 @@ Faults = list[tuple[str, str]]
 
 def root_node(layout: Layout) -> Node:
     """The schema of the values."""
-    properties = {f"{p.location}:{p.name}": p.schema for p in layout.parameters}
-    required = [f"{p.location}:{p.name}" for p in layout.parameters if p.required]
+    properties = {value_key(p.location, p.name): p.schema for p in layout.parameters}
+    required = [value_key(p.location, p.name) for p in layout.parameters if p.required]
     if layout.body is not None:
         properties["body"] = layout.body
         required += ["body"] * layout.body_required
@@ -37,17 +37,16 @@ class Grouped:
     def values(self, arguments: Mapping[str, Any], faults: Faults) -> Values:
         values: Values = {}
         for group, given in arguments.items():
-            members = from_json(given, dict)
             if group == "body" and self._has_body:
                 values["body"] = given
             elif group not in self._groups:
                 faults.append((group, self._unknown(group, len(faults))))
-            elif isinstance(members, dict):
+            elif isinstance(members := from_json(given, dict), dict):
                 known = self._groups[group]
                 faults += (
                     (f"{group}.{name}", unknown(name, known, len(faults))) for name in members if name not in known
                 )
-                values |= {f"{group}:{name}": value for name, value in members.items() if name in known}
+                values |= {value_key(group, name): value for name, value in members.items() if name in known}
             elif members is not None:
                 faults.append((group, "must be an object"))
         if self._has_fixed_body and values.get("body") is None:
@@ -58,7 +57,10 @@ class Grouped:
         arguments: dict[str, Any] = {}
         for key, value in values.items():
             group, _, name = key.partition(":")
-            arguments[group] = value if key == "body" else {**arguments.get(group, {}), name: value}
+            if key == "body":
+                arguments["body"] = value
+            else:
+                arguments.setdefault(group, {})[name] = value
         return arguments
 
     def label(self, path: tuple[Any, ...]) -> str:

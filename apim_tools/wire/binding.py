@@ -6,7 +6,7 @@ from typing import Any
 import httpx
 
 from apim_tools.errors import ArgumentError
-from apim_tools.openapi.model import ANYTHING, Operation, Place, Table
+from apim_tools.openapi.model import ANYTHING, Operation, Place, Table, value_key
 from apim_tools.schema.inlining import members_of
 from apim_tools.schema.layout import Layout
 from apim_tools.wire.arguments import Values
@@ -38,7 +38,7 @@ class Binding:
     def _with_fixed(self, values: Values, fixed: Mapping[str, Any]) -> Values:
         given = {place: self._fixed_value(place, fixed.get(name)) for place, name in self._layout.fixed.items()}
         values = values | {
-            f"{location}:{name}": value for (location, name), value in given.items() if location != "body"
+            value_key(location, name): value for (location, name), value in given.items() if location != "body"
         }
         members = {name: value for (location, name), value in given.items() if location == "body"}
         if isinstance(values.get("body"), dict):

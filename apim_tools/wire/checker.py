@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from apim_tools.openapi.model import Table
+from apim_tools.openapi.model import Table, value_key
 from apim_tools.schema.layout import Layout
 from apim_tools.wire.arguments import Faults, Flat, Grouped, Values, root_node
 from apim_tools.wire.explaining import Explainer
@@ -20,7 +20,7 @@ class Checker:
         self._table, self._validate = table, validate
         self._root = root_node(layout)
         self._validator = compile_validator(table, self._root)
-        self._guarded = [(f"{p.location}:{p.name}", p) for p in layout.parameters if p.location != "query"]
+        self._guarded = [(value_key(p.location, p.name), p) for p in layout.parameters if p.location != "query"]
         self._validators = Validators(table)
 
     def check(self, arguments: Any) -> dict[str, Any]:

@@ -67,7 +67,7 @@ class Repairer:
         for index in alternatives:
             if self._validators[index].is_valid(value):
                 return self.repair(value, self._table[index], depth)
-        listed = isinstance(value, str) and value.lstrip().startswith("[")
+        listed = _looks_listed(value)
         for index in sorted(alternatives, key=lambda i: ("array" in types_of(self._table[i])) != listed):
             mended = self.repair(value, self._table[index], depth)
             if _is_of(types_of(node), mended) and self._validators[index].is_valid(mended):
@@ -86,8 +86,11 @@ def _as_one_of(types: list[str], value: Any) -> Any:
     for wanted in types:
         if wanted in _CONVERSIONS and (converted := _CONVERSIONS[wanted](value)) is not _UNCHANGED:
             return converted
-    looks_listed = isinstance(value, str) and value.lstrip().startswith("[")
-    return [value] if "array" in types and not looks_listed else value
+    return [value] if "array" in types and not _looks_listed(value) else value
+
+
+def _looks_listed(value: Any) -> bool:
+    return isinstance(value, str) and value.lstrip().startswith("[")
 
 
 def _to_number(value: Any) -> Any:

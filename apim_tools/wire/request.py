@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, quote, unquote
 import httpx
 
 from apim_tools.openapi import media
-from apim_tools.openapi.model import Operation, Parameter, Place, Table
+from apim_tools.openapi.model import LOCATIONS, Operation, Parameter, Place, Table, value_key
 from apim_tools.openapi.paths import TEMPLATE
 from apim_tools.wire.arguments import Values
 from apim_tools.wire.bodies import form_pairs, write_body
@@ -19,14 +19,9 @@ from apim_tools.wire.styles import Pair, as_content, escaped, expanded, pairs, q
 class RequestWriter:
     def __init__(self, table: Table, operation: Operation) -> None:
         self._table, self._operation = table, operation
-        self._by_location: dict[str, list[tuple[str, Parameter]]] = {
-            "path": [],
-            "query": [],
-            "header": [],
-            "cookie": [],
-        }
+        self._by_location: dict[str, list[tuple[str, Parameter]]] = {location: [] for location in LOCATIONS}
         for parameter in operation.parameters:
-            self._by_location[parameter.location].append((f"{parameter.location}:{parameter.name}", parameter))
+            self._by_location[parameter.location].append((value_key(parameter.location, parameter.name), parameter))
         # Literal text and the names of parameters, in turn.
         self._pieces = [
             p if i % 2 else quote(p, safe="/%:@!$&'()*+,;=") for i, p in enumerate(TEMPLATE.split(operation.path))

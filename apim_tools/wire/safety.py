@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from apim_tools.openapi.model import Parameter
+from apim_tools.schema.names import letters
 from apim_tools.wire.styles import expanded, pairs, unencoded, verbatim
 
 # A gateway may decode an escaped slash or backslash before it resolves dots, and Java servers drop what follows ";".
@@ -46,4 +47,4 @@ def spells(name: str, others: Iterable[str]) -> bool:
 
 
 def _loosely(name: str) -> str:
-    return "".join(filter(str.isalnum, name)).casefold() or name
+    return letters(name).casefold() or name

@@ -4,15 +4,11 @@ from typing import Any
 
 from jsonschema_rs import Draft202012Validator, ValidationError
 
-from apim_tools.openapi.model import Node, Table
+from apim_tools.openapi.model import BOUNDS, COUNTS, Node, Table
 from apim_tools.openapi.schemas.patterns import PATTERN_OPTIONS, is_linear
 from apim_tools.schema.inlining import branches
 
-_ASSERTIONS = frozenset(
-    {"type", "enum", "required", "dependentRequired", "uniqueItems", "multipleOf"}
-    | {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"}
-    | {"minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"}
-)
+_ASSERTIONS = frozenset({"type", "enum", "required", "dependentRequired", "uniqueItems", *BOUNDS, *COUNTS})
 _ONE = ("items", "additionalProperties", "propertyNames", "contains")
 _NAMED = ("properties", "patternProperties")
 _CHILDREN = frozenset({*_ONE, *_NAMED, "conditions", "prefixItems", "anyOf"})

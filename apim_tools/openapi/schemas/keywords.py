@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.json import encode
 
-from apim_tools.openapi.model import Node, types_of
+from apim_tools.openapi.model import COUNTS, Node, types_of
 from apim_tools.openapi.schemas.patterns import respelt
 from apim_tools.openapi.values import flag, is_data, keyword, listed, mapping, number, text
 
@@ -22,7 +22,6 @@ _TYPES = {
 _KINDS = {str: "string", bool: "boolean", int: "integer", float: "number", list: "array", dict: "object"}
 _LABELS = ("x-enumNames", "x-enum-varnames", "x-enum-descriptions")
 _LONGEST_TEXT = 32_768
-_COUNTS = ("Length", "Items", "Properties")
 
 
 def kind_of(value: Any) -> str:
@@ -89,7 +88,7 @@ CLEANERS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     **{key: (key, _text) for key in ("contentMediaType", "contentEncoding")},
     **{key: (key, _true) for key in ("nullable", "readOnly", "deprecated", "uniqueItems")},
     **{key: (key, number) for key in ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")},
-    **{bound + what: (bound + what, _count) for bound in ("min", "max") for what in _COUNTS},
+    **{key: (key, _count) for key in COUNTS},
 }
 
 
@@ -123,8 +122,8 @@ _MERGERS: dict[str, Callable[[Any, Any], Any]] = {
     "enum": _common_values,
     "required": lambda first, second: list(dict.fromkeys(first + second)),
     "dependentRequired": lambda first, second: second | first,
-    **dict.fromkeys(["minimum", "exclusiveMinimum", *(f"min{what}" for what in _COUNTS)], max),
-    **dict.fromkeys(["maximum", "exclusiveMaximum", *(f"max{what}" for what in _COUNTS)], min),
+    **dict.fromkeys(["minimum", "exclusiveMinimum", *(key for key in COUNTS if key.startswith("min"))], max),
+    **dict.fromkeys(["maximum", "exclusiveMaximum", *(key for key in COUNTS if key.startswith("max"))], min),
 }
 
 
