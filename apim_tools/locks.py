@@ -25,7 +25,7 @@ class ProcessLock:
         self._own().release()
 
     def _own(self) -> "threading.RLock":
-        return self._locks.setdefault(os.getpid(), threading.RLock())
+        return self._locks.get(pid := os.getpid()) or self._locks.setdefault(pid, threading.RLock())
 
 
 @asynccontextmanager

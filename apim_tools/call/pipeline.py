@@ -33,6 +33,7 @@ from apim_tools.function import Definition, Function, blueprint_of
 from apim_tools.http import deadline
 from apim_tools.http.auth_flow import users_failure
 from apim_tools.http.exchange import Exchange
+from apim_tools.http.headers import header_values
 from apim_tools.http.secrets import Secrets
 from apim_tools.http.spool import spool_of
 from apim_tools.http.transports import Transports
@@ -174,13 +175,14 @@ class _RoutedCall:
         return self._keeper.reply(response, self._read, self._secrets) if self._keeper else self._read(response)
 
     def _read(self, response: httpx.Response) -> Reply:
-        room, headers = self._route.max_reply_chars, mask_headers(response.headers, self._secrets)
+        masked = mask_headers(response.headers, self._secrets)
+        room, headers = self._route.max_reply_chars, header_values(masked)
         decoded = decode(response.content, headers.get("content-type", ""))
         shown = content = mask(decoded, self._secrets)
         if is_ok(response):
             page = Page(self._blueprint.paging, self._asked, headers, content.data, self._exchange.credential_query)
-            if content is not decoded or (headers is not response.headers and is_masked(headers)):
-                page.read_unmasked(response.headers, decoded.data, self._secrets)
+            if content is not decoded or (masked is not response.headers and is_masked(masked)):
+                page.read_unmasked(header_values(response.headers), decoded.data, self._secrets)
             shown = shape(content, self._route, status_line(response)) if self._route.shape else content
             notes = notes_on(response, headers, shown, page, self._blueprint, self._offered)
             text, cut = fit_success(shown, response, headers, notes, page, room)
@@ -189,7 +191,7 @@ class _RoutedCall:
             text, cut = fit_failure(content, response, headers, room, maybe_written=self._exchange.maybe_written)
         error: Error | None = None if page else "http"
         reply = Reply(
-            text=text, error=error, status=response.status_code, headers=headers, data=content.data, truncated=cut
+            text=text, error=error, status=response.status_code, headers=masked, data=content.data, truncated=cut
         )
         return with_sources(reply, Whole(shown, response.content if shown is decoded else None, headers, notes), page)
 

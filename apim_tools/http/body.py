@@ -47,11 +47,11 @@ class Body:
 
     def finish(self) -> httpx.Response:
         """A response that is read and decoded, and belongs to no connection."""
-        content, headers = self._received.whole(), self._response.headers.raw
+        content, headers = self._received.whole(), self._response.headers
         if self._codings:
             for coding in self._codings[::-1][:_MAX_CODINGS] if self._is_raw and content else ():
                 content = self._decode(content, coding)
-            headers = [pair for pair in headers if pair[0].lower() not in (b"content-encoding", b"content-length")]
+            headers = _without_coding(headers)
         response = httpx.Response(self._response.status_code, headers=headers, stream=_EMPTY, request=self._request)
         if isinstance(content, Spool):
             response.extensions[SPOOL], content = content, content[:_STEP]
@@ -68,9 +68,7 @@ class Body:
             return None
         ends = (b"\n\n", b"\r\n\r\n", b"\r\r") if is_events else (b"\n",)
         content = content[: max((content.rfind(end) + len(end) for end in ends if end in content), default=0)]
-        headers = [
-            p for p in self._response.headers.raw if p[0].lower() not in (b"content-encoding", b"content-length")
-        ]
+        headers = _without_coding(self._response.headers)
         response = httpx.Response(self._response.status_code, headers=headers, stream=_EMPTY, request=self._request)
         response.extensions[UNFINISHED] = True
         return with_content(response, content) if content.strip() else None
@@ -107,6 +105,11 @@ class Body:
         if size > self._limit:
             text = f"the reply is larger than the limit of {self._limit} bytes"
             raise SendError("too_large", text, self._response.status_code)
+
+
+def _without_coding(headers: httpx.Headers) -> httpx.Headers:
+    """The headers of the body once it is decoded."""
+    return httpx.Headers([p for p in headers.raw if p[0].lower() not in (b"content-encoding", b"content-length")])
 
 
 def _inflate(content: bytes | Spool) -> Iterator[bytes]:

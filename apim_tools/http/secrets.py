@@ -125,22 +125,22 @@ def _is_plain(name: str, value: str) -> bool:
     return bool(is_id or _PROTOCOL_NAME.search(name)) and not _SECRET_NAME.search(name)
 
 
-def _in_header(name: str, value: str) -> Iterator[str]:
+@lru_cache(maxsize=1024)
+def _in_header(name: str, value: str) -> tuple[str, ...]:
     """The value, and each part of it that a server may echo alone, such as the token after "Bearer"."""
     if _is_plain(name, value):
-        return
-    yield value
+        return ()
     scheme, _, rest = value.partition(" ")
     if name.lower() == "cookie":
-        yield from (cookie.partition("=")[2].strip('" ') for cookie in value.split(";"))
-    elif rest and _SECRET_NAME.search(f"{name} {scheme}"):
-        yield rest
-        yield from _in_basic(rest) if scheme.lower() == "basic" else _in_fields(rest)
+        return value, *(cookie.partition("=")[2].strip('" ') for cookie in value.split(";"))
+    if rest and _SECRET_NAME.search(f"{name} {scheme}"):
+        return value, rest, *(_in_basic(rest) if scheme.lower() == "basic" else _in_fields(rest))
+    return (value,)
 
 
-def _new_in_header(plain: httpx.Request, name: str, value: str) -> Iterator[str]:
+def _new_in_header(plain: httpx.Request, name: str, value: str) -> list[str]:
     before = plain.headers.get(name, "") if name.lower() == "cookie" else ""
-    return (secret for secret in _in_header(name, value) if secret not in before)
+    return [secret for secret in _in_header(name, value) if secret not in before]
 
 
 def _new_in_url(plain: httpx.URL, sent: httpx.URL, *, same_call: bool) -> Iterator[str]:

@@ -6,7 +6,6 @@ from functools import cached_property
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
-import httpx
 from msgspec import json
 from msgspec.structs import replace
 
@@ -17,6 +16,7 @@ from apim_tools.call.paging.names import role_of
 from apim_tools.call.paging.position import Asked, Change, Position, linked_page
 from apim_tools.call.paging.scheme import Scheme, Slot, whole_number
 from apim_tools.call.paging.signals import Signals, select, total_in
+from apim_tools.http.headers import HeaderValues
 from apim_tools.http.secrets import Secrets
 from apim_tools.http.urls import pair_name
 
@@ -39,7 +39,7 @@ class Page:
     """`data` and `headers` are masked. `credentials` are the names of the query parameters that carry one."""
 
     def __init__(
-        self, scheme: Scheme, asked: Asked, headers: httpx.Headers, data: Any, credentials: Collection[str]
+        self, scheme: Scheme, asked: Asked, headers: HeaderValues, data: Any, credentials: Collection[str]
     ) -> None:
         self.scheme, self.position = scheme, asked.position
         self._asked, self._headers, self._data, self._credentials = asked, headers, data, credentials
@@ -95,7 +95,7 @@ class Page:
     def next(self) -> Next:
         return self._find_next(self._headers, self._data)
 
-    def read_unmasked(self, headers: httpx.Headers, data: Any, secrets: Secrets) -> None:
+    def read_unmasked(self, headers: HeaderValues, data: Any, secrets: Secrets) -> None:
         """Finds the next page at once, so that neither a masked cursor is sent nor an unmasked reply kept."""
         self.next = found = self._find_next(headers, data)
         if found.position is not None:
@@ -105,7 +105,7 @@ class Page:
             position = replace(found.position, change=replace(change, pairs=pairs))
             self.next = Next(True, position, holds_secret=secrets.mask(written) != written)
 
-    def _find_next(self, headers: httpx.Headers, data: Any) -> Next:
+    def _find_next(self, headers: HeaderValues, data: Any) -> Next:
         if self.served is None and isinstance(data, dict) and not self.scheme.slots:
             return _END  # A record's next link leads to another record.
         signals = Signals(headers, data, self.path or (), self.scheme.declared)

@@ -6,12 +6,11 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
-import httpx
-
 from apim_tools.call.paging import names
 from apim_tools.call.paging.items import Path, relation_of
 from apim_tools.call.paging.names import plain
 from apim_tools.call.paging.scheme import whole_number
+from apim_tools.http.headers import HeaderValues
 
 _LINK = re.compile(r"<([^<>]*)>([^<]*)")
 _RELATION = re.compile(r"""(?<!")rel\s*=\s*["']?(?:[\w-]+ )*(next|prev|previous|first|last)\b""", re.IGNORECASE)
@@ -54,7 +53,7 @@ class Member(NamedTuple):
 
 
 class Signals:
-    def __init__(self, headers: httpx.Headers, data: Any, items_path: Path, declared: dict[str, str]) -> None:
+    def __init__(self, headers: HeaderValues, data: Any, items_path: Path, declared: dict[str, str]) -> None:
         found = [*_in_body(data, items_path, ()), *_in_headers(headers)]
         if declared.keys() & {"link", "cursor"}:
             found = [member for member in found if not member.is_next and isinstance(member.value, bool)]
@@ -105,8 +104,8 @@ def links_in(header: str) -> dict[str, str]:
     return {relation[1].lower(): url for url, relation in links if relation}
 
 
-def total_in(headers: httpx.Headers) -> int | None:
-    if not any(b"total" in name.lower() or b"range" in name.lower() for name, _ in headers.raw):
+def total_in(headers: HeaderValues) -> int | None:
+    if "total" not in " ".join(headers) and "content-range" not in headers:
         return None  # Every call comes here, and most have neither.
     totals = (whole_number(member.value) for member in _in_headers(headers) if names.TOTAL.fullmatch(member.name))
     return next((total for total in totals if total is not None), None)
@@ -123,8 +122,8 @@ def select(query: str, data: Any) -> tuple[Path | None, Any]:
     return None, None
 
 
-def _in_headers(headers: httpx.Headers) -> Iterator[Member]:
-    for name, value in headers.multi_items():
+def _in_headers(headers: HeaderValues) -> Iterator[Member]:
+    for name, value in headers.items():
         if name == "link":
             # Some servers always give a next link, and mark the one that leads to nothing.
             ends = {url for url, rest in _LINK.findall(value) if _NO_RESULTS.search(rest)}

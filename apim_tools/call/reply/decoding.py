@@ -26,6 +26,7 @@ _OPENS_JSON = re.compile(r"\s*+[\[{]")
 _ESCAPED_SURROGATE = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
 _XML_ENCODING = re.compile(rb"""<\?xml[^>]{1,100}?encoding\s*=\s*["']([\w.:-]{1,40})""")
 _HEAD = 4096
+_WORTH_A_PAUSE = 4096  # For fewer characters, pausing the garbage collector costs more than it saves.
 
 
 class _Number(float):
@@ -68,8 +69,9 @@ def decode(body: bytes, content_type: str) -> Content:
     textual = _TEXTUAL.search(media_type) is not None
     text = _decoded(body, content_type, textual=textual)
     if text is not None and ("json" in media_type or _OPENS_JSON.match(text)):
+        read = _data_and_text if len(text) < _WORTH_A_PAUSE else collector_paused()(_data_and_text)
         with suppress(ValueError, RecursionError):
-            return Content("json", media_type, *_data_and_text(text))
+            return Content("json", media_type, *read(text))
     if text is None or _CONTROL.search(text, 0, _HEAD):
         return Content("binary", media_type, body)
     if textual or not _BINARY.search(media_type):
@@ -111,7 +113,6 @@ def _may_hold_constants(text: str) -> bool:
     return "NaN" in text or "Infinity" in text
 
 
-@collector_paused()
 def _data_and_text(text: str) -> tuple[Any, str, bool]:
     with suppress(msgspec.DecodeError):
         data = msgspec.json.decode(text)

@@ -11,6 +11,7 @@ from apim_tools.call.paging.page import Page
 from apim_tools.call.reply.decoding import Content, compact, parse, written_data
 from apim_tools.call.reply.notes import INCOMPLETE, addition, as_sentences, status_line, with_addition
 from apim_tools.call.reply.shortening import missing_note, shorten_json, shorten_text
+from apim_tools.http.headers import HeaderValues
 from apim_tools.http.retry import retry_after
 
 _MAX_ERROR_CHARS = 4000
@@ -19,7 +20,7 @@ _MARKUP = re.compile(r"<(script|style)\b.*?(?:</\1>|\Z)|<[^<>]*>", re.IGNORECASE
 
 
 def fit_success(
-    content: Content, response: httpx.Response, headers: httpx.Headers, notes: dict[str, str], page: Page, room: int
+    content: Content, response: httpx.Response, headers: HeaderValues, notes: dict[str, str], page: Page, room: int
 ) -> tuple[str, bool]:
     """The text, and whether it was cut. `headers` are the response's, masked."""
     if content.kind in ("empty", "binary") or (content.text == "null" and "status" in notes):
@@ -33,7 +34,7 @@ def fit_success(
 
 
 def fit_failure(
-    content: Content, response: httpx.Response, headers: httpx.Headers, room: int, *, maybe_written: bool
+    content: Content, response: httpx.Response, headers: HeaderValues, room: int, *, maybe_written: bool
 ) -> tuple[str, bool]:
     status = status_line(response) + _advice(response, headers, maybe_written)
     address = len(headers["location"]) if response.has_redirect_location else 0
@@ -86,7 +87,7 @@ def _warning(page: Page, fitting: int) -> str:
     return f".{skips} A page of {fitting} would fit{f': call again with {size}={fitting}' if size else ''}."
 
 
-def _advice(response: httpx.Response, headers: httpx.Headers, maybe_written: bool) -> str:
+def _advice(response: httpx.Response, headers: HeaderValues, maybe_written: bool) -> str:
     notes = []
     if response.has_redirect_location:
         notes.append(f"the redirect to {headers['location']} was not followed")

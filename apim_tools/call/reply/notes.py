@@ -11,6 +11,7 @@ from apim_tools.call.reply.decoding import Content, compact
 from apim_tools.function import Blueprint
 from apim_tools.generate.openapi.siblings import reader_of
 from apim_tools.http.body import UNFINISHED
+from apim_tools.http.headers import HeaderValues
 
 INCOMPLETE = "incomplete"
 READER = "read_with"
@@ -25,7 +26,7 @@ _LEFT_FOR_BODY = 60
 
 def notes_on(
     response: httpx.Response,
-    headers: httpx.Headers,
+    headers: HeaderValues,
     content: Content,
     page: Page,
     tool: Blueprint,
@@ -51,7 +52,7 @@ def status_line(response: httpx.Response) -> str:
 
 
 def _whereabouts(
-    response: httpx.Response, headers: httpx.Headers, content: Content, tool: Blueprint, offered: Container[str] | None
+    response: httpx.Response, headers: HeaderValues, content: Content, tool: Blueprint, offered: Container[str] | None
 ) -> Iterator[tuple[str, str]]:
     """Where the new thing or the job is, and the tool that reads it."""
     names = _ADDRESSES if response.status_code in (201, 202) else _ADDRESSES[:-1]
@@ -88,7 +89,7 @@ def as_sentences(notes: dict[str, str]) -> str:
     return "".join(f" {labels.get(name, name.title() + ':')} {value}" for name, value in notes.items())
 
 
-def addition(notes: dict[str, str], headers: httpx.Headers, content: Content, room: int) -> str:
+def addition(notes: dict[str, str], headers: HeaderValues, content: Content, room: int) -> str:
     """What to add to the body, in the form that its kind takes. A value is given whole or not at all."""
     if not notes and not _paging(headers):
         return ""
@@ -106,7 +107,7 @@ def with_addition(text: str, note: str) -> str:
     return text[:-1] + (note[1:] if text in ("[]", "{}") else note) + text[-1] if text[-1:] in ("]", "}") else text
 
 
-def _paging_note(headers: httpx.Headers, content: Content, total: str | None, room: int) -> str:
+def _paging_note(headers: HeaderValues, content: Content, total: str | None, room: int) -> str:
     found = _paging(headers)
     if len(content.text) <= room and all(link in content.text for link in found.values() if "/" in link):
         found = {name: value for name, value in found.items() if "/" not in value}
@@ -128,9 +129,9 @@ def _worded(topic: str, facts: dict[str, str], content: Content) -> str:
     return f"\n{topic.title()}: {listed}"
 
 
-def _paging(headers: httpx.Headers) -> dict[str, str]:
+def _paging(headers: HeaderValues) -> dict[str, str]:
     found: dict[str, str] = {}
-    for name, value in headers.multi_items():
+    for name, value in headers.items():
         if name == "link":
             found |= links_in(value)
         elif value and _CURSOR.search(name):

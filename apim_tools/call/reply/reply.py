@@ -1,6 +1,6 @@
 """What came of a call."""
 
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from email.message import Message
 from email.utils import collapse_rfc2231_value
 from functools import cached_property
@@ -11,6 +11,7 @@ import httpx
 from apim_tools.call.paging.items import items_of
 from apim_tools.call.paging.page import Page
 from apim_tools.call.reply.decoding import Content
+from apim_tools.http.headers import HeaderValues
 
 Error = Literal["arguments", "no_route", "auth", "denied", "removed", "timeout", "network", "http", "too_large"]
 
@@ -78,7 +79,7 @@ class Whole(NamedTuple):
     content: Content
     body: bytes | None
     """The bytes as they arrived. None where masking or shaping changed them."""
-    headers: httpx.Headers
+    headers: HeaderValues
     notes: dict[str, str]
     """What the model needs to know beside the content, such as where a created thing is."""
 
@@ -118,8 +119,9 @@ def page_of(reply: Reply) -> Page | None:
 
 def amended(reply: Reply, **changes: Any) -> Reply:
     """Like `dataclasses.replace`, but the copy is still the same page."""
-    copy = replace(reply, **changes)
-    vars(copy).update({name: value for name, value in vars(reply).items() if name in ("_whole", "_page", "has_more")})
+    copy = object.__new__(Reply)
+    vars(copy).update(vars(reply), **changes)
+    vars(copy).pop("items", None)  # It follows from the fields, which may have changed.
     return copy
 
 

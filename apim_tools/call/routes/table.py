@@ -105,9 +105,9 @@ class RouteTable:
 
     def find(self, document: Document, *, claim: bool = False) -> RouteEntry | None:
         """With `claim`, a bare key that matches serves this document's service from now on, and no other."""
-        service, endpoint = _names(document)
-        entry = self._by_key(document)
+        entry = self._by_key(document) if self._keyed else None
         if entry and isinstance(entry.key, str):
+            service, endpoint = _names(document)
             owner = self._owners.setdefault(endpoint, service) if claim else self._owners.get(endpoint, service)
             entry = entry if owner == service else None
         if entry and claim:
