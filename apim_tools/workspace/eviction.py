@@ -6,7 +6,8 @@ import re
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from apim_tools.locks import ProcessLock
 from apim_tools.workspace.entry import Entry
@@ -19,7 +20,7 @@ _REMEMBERED_SECONDS = 86_400
 _RECOUNT_SHARE = 16
 
 
-class _Held(NamedTuple):
+class _Held(Struct, order=True, gc=False):
     """Sorts in the order of eviction."""
 
     added: bool
@@ -28,7 +29,7 @@ class _Held(NamedTuple):
     size: int
 
 
-class Unwritten(NamedTuple):
+class Unwritten(Struct, gc=False):
     """An entry that is held in memory. It ages and is evicted like any other."""
 
     entry: Entry
@@ -68,7 +69,7 @@ class Evictor:
 
     def _count(self, but: str = "") -> None:
         self._held, now = [], time.time()
-        in_memory = {name: (made, entry.size) for name, (entry, made) in self._unwritten.copy().items()}
+        in_memory = {name: (each.made, each.entry.size) for name, each in self._unwritten.copy().items()}
         for name, (written, size) in (self._files() | in_memory).items():
             age = now - written
             if name.endswith((PARTIAL, GONE)):

@@ -103,7 +103,7 @@ class Folder:
     def find(self, name: str) -> tuple[Entry, float] | None:
         """The entry with that id and when it was made, even if it has expired."""
         if unwritten := self._unwritten.get(name + REPLY):
-            return unwritten
+            return unwritten.entry, unwritten.made
         for path in (self.entries / (name + suffix) for suffix in (REPLY, ADDED)):
             with suppress(OSError, msgspec.DecodeError):
                 status = path.stat()
@@ -148,7 +148,7 @@ class Folder:
             )
 
     def _write_out(self, unwritten: Unwritten) -> None:
-        entry, made = unwritten
+        entry, made = unwritten.entry, unwritten.made
         self._store(entry.handle.removeprefix("ref:"), REPLY, [entry.read()], lambda: entry.about, lambda: made)
 
     def _store(

@@ -85,9 +85,8 @@ class Keeper:
         return with_text(reply, text, truncated=whole.content.kind != "binary")
 
     def _about(self, reply: Reply) -> About:
-        source = source_of(self._call, reply)
-        about = _about(reply)
-        return replace(about, room=self._route.max_reply_chars, more=reply.has_more, source=source)
+        source = source_of(self._call, reply) if reply.has_more else None
+        return replace(_about(reply), room=self._route.max_reply_chars, more=reply.has_more, source=source)
 
     def _is_download(self, response: httpx.Response) -> bool:
         content_type = response.headers.get("content-type", "")

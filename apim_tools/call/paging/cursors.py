@@ -133,6 +133,8 @@ def id_of(item: Any, *, nested: bool = True) -> str | int | None:
     """An item's id; or, for one such as a membership, the id of the only thing in it that has one."""
     if not isinstance(item, dict):
         return item if nested and isinstance(item, str | int) else None
+    if isinstance(usual := item.get("id"), str | int):
+        return usual
     ids = {plain(key): value for key, value in item.items() if isinstance(value, str | int)}
     if own := [ids[key] for key in _ID_KEYS if key in ids]:
         return own[0]

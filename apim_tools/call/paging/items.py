@@ -40,10 +40,10 @@ def items_of(data: Any) -> list[Any] | None:
 
 def items_path(data: Any, noun: str = "", *, is_paged: bool = False) -> Path | None:
     """The keys that lead to the records. `noun` may name them, and `is_paged` says that a list is to be expected."""
-    if isinstance(data, list):
-        return ()
+    if not isinstance(data, dict):
+        return () if isinstance(data, list) else None
     found = [*_lists(data, noun, is_paged, _LEVELS)]
-    if not found and is_paged and isinstance(data, dict) and not _is_record(data):
+    if not found and is_paged and not _is_record(data):
         # The records themselves may be what other APIs put beside theirs, such as links or filters.
         lists = [key for key, value in data.items() if _holds_things(value) and not key.startswith("error")]
         found = [(key,) for key in lists if not _fields_beside(data, key)]

@@ -67,7 +67,7 @@ def bookmark_of(reply: Reply) -> dict[str, Any] | None:
         return None
     marks = [] if page.next.position.stated else page.marks[:_STORED_MARKS]
     bookmark = _Bookmark(_VERSION, [page.fingerprint, *marks], None if page.next.holds_secret else page.next.position)
-    stored: dict[str, Any] = json.decode(json.encode(to_builtins(bookmark)))
+    stored: dict[str, Any] = to_builtins(bookmark)
     return stored
 
 

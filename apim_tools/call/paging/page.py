@@ -106,12 +106,12 @@ class Page:
             self.next = Next(True, position, holds_secret=secrets.mask(written) != written)
 
     def _find_next(self, headers: HeaderValues, data: Any) -> Next:
-        if self.served is None and isinstance(data, dict) and not self.scheme.slots:
+        if isinstance(data, dict) and not self.scheme.slots and self.served is None:
             return _END  # A record's next link leads to another record.
         signals = Signals(headers, data, self.path or (), self.scheme.declared)
         if signals.more is False or not (signals.members or self.served):
             return _END
-        position = self._by_link(signals) or self._by_cursor(signals)
+        position = (self._by_link(signals) or self._by_cursor(signals)) if signals.members else None
         if position is None and self.served is not None and not self._has_ended(signals):
             position = self._by_offset(signals) or self._by_page(signals) or self._by_id(signals)
         if position is None or not self.scheme.is_read:
@@ -158,7 +158,7 @@ class Page:
     @property
     def _goes_backwards(self) -> bool:
         roles = {slot.role for slot in self._asked.values}
-        return "before" in roles and "after" not in roles and self.scheme.slot("after") is not None
+        return "before" in roles and "after" not in roles and "after" in self.scheme.by_role
 
     def _says_more(self, signals: Signals) -> bool:
         if signals.more or signals.has_next:
@@ -195,7 +195,7 @@ class Page:
 
     def _is_counted(self, signals: Signals) -> bool:
         """Whether this list goes by numbers. A server that was asked for just so many may give no next link."""
-        size, offset = self._size_asked, self.scheme.slot("offset")
+        size, offset = self._size_asked, self.scheme.by_role.get("offset")
         is_full = size is not None and len(self.served or ()) >= size
         return self.position is not None or is_full or (offset is not None and _echo(offset, signals) is not None)
 
@@ -211,9 +211,9 @@ class Page:
 
     def _total_says_more(self, signals: Signals) -> bool | None:
         """None where there is no total, or where the caller began midway and it can't be told how far."""
-        if not self.served:
+        if not (self.served and signals.members):
             return None
-        page, offset = self.scheme.slot("page"), self.scheme.slot("offset")
+        page, offset = self.scheme.by_role.get("page"), self.scheme.by_role.get("offset")
         number = self._current(page, signals) if page else None
         if pages := next(filter(None, signals.numbers(names.PAGE_COUNT)), None):
             if max(self._pages_so_far, number or 0) >= pages:
@@ -238,11 +238,13 @@ class Page:
 
     def _current(self, slot: Slot, signals: Signals) -> int | None:
         """This page's number or offset, if the request, the reply or the description tells it."""
-        known = (whole_number(self._asked.values.get(slot)), _echo(slot, signals), slot.default, slot.minimum or None)
-        return next((number for number in known if number is not None), None)
+        for number in (whole_number(self._asked.values.get(slot)), _echo(slot, signals), slot.default):
+            if number is not None:
+                return number
+        return slot.minimum or None
 
     def _by_offset(self, signals: Signals) -> Position | None:
-        slot, page = self.scheme.slot("offset"), self.scheme.slot("page")
+        slot, page = self.scheme.by_role.get("offset"), self.scheme.by_role.get("page")
         if slot is None or not self.served or (page in self._asked.values and slot not in self._asked.values):
             return None
         start = self._current(slot, signals) or 0
@@ -254,7 +256,7 @@ class Page:
         return Position("offset", change, may_count_from_1=is_in_doubt, last_record=_digest(self.served[-1]))
 
     def _by_page(self, signals: Signals) -> Position | None:
-        if (slot := self.scheme.slot("page")) is None:
+        if (slot := self.scheme.by_role.get("page")) is None:
             return None
         number = self._current(slot, signals) or 0
         return Position("page", Change.setting(slot, _typed(slot, number + 1)), may_count_from_1=number == 0)
@@ -271,9 +273,11 @@ class Page:
 
 def _echo(slot: Slot, signals: Signals) -> int | None:
     name = _PAGE_ECHO if slot.role == "page" else re.compile(re.escape(slot.name))
-    own = (member for member in signals.members if name.fullmatch(member.name) and not member.is_next)
-    numbers = (whole_number(member.value) for member in own if not any(map(names.BACKWARD.fullmatch, member.path[:-1])))
-    return next((number for number in numbers if number in (0, 1)), None)
+    for member in signals.members:
+        is_own = name.fullmatch(member.name) and not member.is_next
+        if is_own and not any(map(names.BACKWARD.fullmatch, member.path[:-1])) and whole_number(member.value) in (0, 1):
+            return whole_number(member.value)
+    return None
 
 
 def _typed(slot: Slot, number: int) -> int | str:

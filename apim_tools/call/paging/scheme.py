@@ -71,6 +71,8 @@ class Scheme(NamedTuple):
 
     slots: tuple[Slot, ...]
     """The arguments that may turn the page. None of them is fixed."""
+    by_role: dict[Role | None, Slot]
+    """The first of them with each role."""
     size: Slot | None
     declared: dict[str, str]
     """From a paging extension: the JSONPath of the "items", "cursor", "link" or "pages". "" says there is none."""
@@ -82,9 +84,6 @@ class Scheme(NamedTuple):
     media_type: str
     barred: tuple[str, ...]
     """The names of the fixed arguments and the API keys, which no next link may set."""
-
-    def slot(self, role: Role) -> Slot | None:
-        return next((slot for slot in self.slots if slot.role == role), None)
 
     @property
     def is_paged(self) -> bool:
@@ -104,6 +103,7 @@ def scheme_of(table: SchemaTable, operation: Operation, layout: Layout, *, is_re
     sizes = sorted((slot for slot in slots if slot.role == "size"), key=lambda slot: len(slot.name))
     return Scheme(
         slots=turning,
+        by_role={slot.role: slot for slot in reversed(turning)},
         size=next(iter(sizes), None),
         declared=declared,
         promises_next=any(slot.role != "cursor" for slot in turning)

@@ -51,42 +51,33 @@ class Member(NamedTuple):
             return False
         return bool(_URL.match(self.value) or (names.ADDRESS.fullmatch(self.name) and "/" in self.value))
 
+    @property
+    def says_more(self) -> bool | None:
+        """None unless it is a flag such as `has_more` or `isLast`."""
+        if self.value in (0, 1, "false", "true") and names.MORE.fullmatch(self.name):
+            return self.value in (1, "true")
+        return not self.value if isinstance(self.value, bool) and names.LAST.fullmatch(self.name) else None
+
 
 class Signals:
     def __init__(self, headers: HeaderValues, data: Any, items_path: Path, declared: dict[str, str]) -> None:
         found = [*_in_body(data, items_path, ()), *_in_headers(headers)]
-        if declared.keys() & {"link", "cursor"}:
-            found = [member for member in found if not member.is_next and isinstance(member.value, bool)]
-        named = {"link": "nextlink", "cursor": "nextcursor", "pages": "totalpages"}
-        given = [Member((named[what],), select(path, data)[1]) for what, path in declared.items() if what in named]
-        self.members = given + found
-
-    @property
-    def more(self) -> bool | None:
-        """What a flag such as `has_more` or `isLast` says."""
+        self.members = _as_declared(found, data, declared) if declared else found
+        self.more: bool | None = None
+        """What the first flag such as `has_more` or `isLast` says."""
+        self.links: list[str] = []
+        self.has_next = may_be_last = False
         for member in self.members:
-            if member.value in (0, 1, "false", "true") and names.MORE.fullmatch(member.name):
-                return member.value in (1, "true")
-            if isinstance(member.value, bool) and names.LAST.fullmatch(member.name):
-                return not member.value
-        return None
-
-    @property
-    def links(self) -> list[str]:
-        return [member.value for member in self.members if member.is_link]
-
-    @property
-    def has_next(self) -> bool:
-        return any(member.is_next and not member.is_blank for member in self.members)
-
-    @property
-    def has_no_next(self) -> bool:
+            if self.more is None:
+                self.more = member.says_more
+            if member.is_next:
+                self.has_next |= not member.is_blank
+                self.links += [member.value] * member.is_link
+                may_be_last = True
+            elif member.name in ("prev", "previous", "first", "last") and "link" in member.path[0]:
+                may_be_last = True
+        self.has_no_next = may_be_last and not self.has_next
         """Whether the next page's place is blank, or there are links to other pages and none to the next."""
-        if given := [member for member in self.members if member.is_next]:
-            return all(member.is_blank for member in given)
-        return any(
-            member.name in ("prev", "previous", "first", "last") and "link" in member.path[0] for member in self.members
-        )
 
     def total(self, on_this_page: int) -> int | None:
         """How many records the whole list has."""
@@ -120,6 +111,14 @@ def select(query: str, data: Any) -> tuple[Path | None, Any]:
         for match in reversed([*finditer(query, data)] if query and isinstance(data, dict | list) else []):
             return tuple(map(str, match.parts)), match.obj
     return None, None
+
+
+def _as_declared(found: list[Member], data: Any, declared: dict[str, str]) -> list[Member]:
+    """What a paging extension names comes first. Where it names the next page, only flags count beside that."""
+    if declared.keys() & {"link", "cursor"}:
+        found = [member for member in found if not member.is_next and isinstance(member.value, bool)]
+    named = {"link": "nextlink", "cursor": "nextcursor", "pages": "totalpages"}
+    return [Member((named[what],), select(path, data)[1]) for what, path in declared.items() if what in named] + found
 
 
 def _in_headers(headers: HeaderValues) -> Iterator[Member]:
