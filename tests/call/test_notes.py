@@ -56,6 +56,13 @@ def test_a_created_record_stays_json_and_names_the_tool_that_reads_it(address):
     assert made.data == {"name": "a"}
 
 
+def test_a_repeated_header_counts_once_and_every_link_header_counts():
+    links = [("Link", '</things?cursor=a>; rel="prev"'), ("Link", '</things?cursor=c>; rel="next"')]
+    page = reply("list", 200, [*links, *[("X-Total-Count", "9"), *JSON.items()] * 2], '{"items":[1]}')
+    assert json.loads(page.text)["_paging"] == {"prev": "/things?cursor=a", "next": "/things?cursor=c", "total": "9"}
+    assert page.has_more and page.headers.get_list("x-total-count") == ["9", "9"]
+
+
 def test_no_tool_is_named_for_an_address_that_only_ends_like_its_path():
     assert "read_with" not in read("create", 201, {"Location": "/users/1/things/7", **JSON}, "{}")
 
