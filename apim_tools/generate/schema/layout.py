@@ -133,10 +133,10 @@ def _with_members_of_branches(table: SchemaTable, index: int) -> int:
     if "anyOf" not in body:
         return index
     properties = dict(body.get("properties", {}))
-    for name, indices in members_of(table, body).items():
+    for name, indices in members_of(table, {"anyOf": body["anyOf"]}).items():
         if not table[properties.get(name, ANYTHING)]:
-            typed = list(dict.fromkeys(i for i in indices if table[i])) or [ANYTHING]
-            properties[name] = typed[0] if len(typed) == 1 else add(table, {"anyOf": typed})
+            forms = list(dict.fromkeys(i if table[i] else ANYTHING for i in indices))
+            properties[name] = forms[0] if len(forms) == 1 else add(table, {"anyOf": forms})
     return add(table, {**body, "properties": properties})
 
 

@@ -239,6 +239,17 @@ def test_a_flat_body_offers_and_checks_what_its_alternatives_and_conditions_decl
         function.request({"kind": "k", **bad})
 
 
+@pytest.mark.parametrize("own", [{}, {"value": {}}])
+def test_a_flat_body_takes_any_value_where_one_alternative_does(own):
+    count, other = record(kind={"enum": ["count"]}, value="integer"), record(kind={"enum": ["other"]}, value={})
+    function = taking(record("kind", kind="string", **own) | {"oneOf": [count, other]})
+    for value in ("7", {"a": 1}):
+        assert sent(function, {"kind": "other", "value": value}) == {"kind": "other", "value": value}
+    assert sent(function, {"kind": "count", "value": "7"}) == {"kind": "count", "value": 7}
+    with pytest.raises(ArgumentError):
+        function.request({"kind": "count", "value": "many"})
+
+
 def test_a_flat_bodys_own_rules_are_told_in_the_models_names():
     schema = record("id", id="string", **{"first-name": "string"}) | {"dependentRequired": {"first-name": ["id"]}}
     function = function_of(body({**schema, "description": "A person."}, required=False), "/{id}")
