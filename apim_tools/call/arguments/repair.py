@@ -15,6 +15,7 @@ from msgspec import MsgspecError
 from apim_tools.call.arguments.numbers import decode, encode, exact, is_whole, number_text
 from apim_tools.call.arguments.validation import Validators, compile_validator
 from apim_tools.generate.openapi.model import ANYTHING, Node, SchemaTable, types_of
+from apim_tools.generate.openapi.patches import is_needed_value
 from apim_tools.generate.openapi.schemas.keywords import kind_of
 from apim_tools.generate.schema.inlining import branches
 
@@ -114,6 +115,7 @@ class Repairer:
             or name not in declared
             or name in node.get("required", ())
             or takes_null(self._table, declared[name])
+            or is_needed_value(node, value, name)
         }
 
     def _alternative(self, value: Any, node: Node, depth: int) -> Any:

@@ -9,7 +9,7 @@ from apim_tools.call.arguments.problems import dotted, refusal
 from apim_tools.call.arguments.repair import from_json
 from apim_tools.generate.dialects.shapes import Form, Shape
 from apim_tools.generate.openapi.model import Node, types_of
-from apim_tools.generate.openapi.patches import is_step, needs_value
+from apim_tools.generate.openapi.patches import is_needed_value
 
 Path = tuple[str | int, ...]
 _CONTAINERS: dict[type, str] = {dict: "object", list: "array"}
@@ -64,7 +64,7 @@ class Converter:
 
     def _leaves_out(self, form: Form, name: str, holder: Mapping[str, Any]) -> bool:
         is_optional = self.null_is_absent and name in form.members and not form.requires(name)
-        return is_optional and not (name.lower() == "value" and is_step(form.schema) and needs_value(holder))
+        return is_optional and not is_needed_value(form.schema, holder, name)
 
 
 def _from_text(shape: Shape, text: str) -> list[Any]:

@@ -21,8 +21,11 @@ def is_step(node: Node) -> bool:
     return {"op", "path"} <= {name.lower() for name in node.get("properties", ())}
 
 
-def needs_value(step: Mapping[str, Any]) -> bool:
-    return any(str(name).lower() == "op" and str(op).lower() in ("add", "replace", "test") for name, op in step.items())
+def is_needed_value(node: Node, step: Mapping[str, Any], name: str) -> bool:
+    """Whether this member is the `value` of a step that must have one, so that a null there is meant."""
+    if name.lower() != "value" or not is_step(node):
+        return False
+    return any(str(key).lower() == "op" and str(op).lower() in ("add", "replace", "test") for key, op in step.items())
 
 
 def is_steps(table: SchemaTable, node: Node) -> bool:

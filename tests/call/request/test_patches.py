@@ -45,6 +45,13 @@ def test_a_patch_that_is_also_offered_as_json_is_still_a_patch():
     assert (request.headers["Content-Type"], request.content[:1]) == (PATCH, b"[")
 
 
+def test_a_null_that_a_step_needs_is_refused_where_its_type_forbids_it_and_never_dropped():
+    function = patching({"type": "array", "items": record("op", op="string", path="string", value="string")}, PATCH)
+    assert sent(function, {"body": [{"op": "remove", "path": "/a", "value": None}]}) == [{"op": "remove", "path": "/a"}]
+    with pytest.raises(ArgumentError, match=r"body\[0\].value: null must be of type string"):
+        function.request({"body": [{"op": "replace", "path": "/a", "value": None}]})
+
+
 def test_an_ordinary_body_under_the_patch_s_media_type_stays_an_object():
     assert sent(patching(record(title="string"), PATCH, method="post"), {"title": "A"}) == {"title": "A"}
     assert sent(patching(record(title="string"), PATCH, "application/json"), {"title": "A"}) == {"title": "A"}
