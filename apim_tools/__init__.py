@@ -3,13 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from apim_tools.call.auth.credentials import ApiKey, Basic, Bearer
-from apim_tools.call.auth.oauth import ClientCredentials, TokenExchange
-from apim_tools.call.context import Call, context
-from apim_tools.call.reply.reply import Reply
-from apim_tools.call.routes.route import Route
-from apim_tools.catalog import Catalog, Changes
-from apim_tools.errors import (
+from apim_tools.base.context import context
+from apim_tools.base.errors import (
     APIMError,
     ArgumentError,
     ExpressionError,
@@ -19,15 +14,20 @@ from apim_tools.errors import (
     SourceError,
     UnknownToolError,
 )
-from apim_tools.function import Function
+from apim_tools.call.auth.credentials import ApiKey, Basic, Bearer
+from apim_tools.call.auth.oauth import ClientCredentials, TokenExchange
+from apim_tools.call.router import Router
+from apim_tools.call.routes.route import Route
+from apim_tools.catalog.catalog import Catalog, Changes
+from apim_tools.catalog.function import Call, Function
 from apim_tools.generate.gateways.folder import Folder
 from apim_tools.generate.gateways.gateway import Gateway
-from apim_tools.generate.sources.base import Description
+from apim_tools.generate.generator import FunctionGenerator
 from apim_tools.generate.sources.openapi import OpenAPI
-from apim_tools.generator import FunctionGenerator
-from apim_tools.router import Router
-from apim_tools.toolset.code.settings import Code
-from apim_tools.workspace.workspace import Workspace
+from apim_tools.model.description import Description
+from apim_tools.reply.reply import Reply
+from apim_tools.toolset.script_limits import Code
+from apim_tools.toolset.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from apim_tools.call.auth.sigv4 import SigV4

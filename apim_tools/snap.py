@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from apim_tools.catalog import Catalog
-from apim_tools.errors import SettingsError
+from apim_tools.base.errors import SettingsError
+from apim_tools.catalog.catalog import Catalog
 from apim_tools.generate.gateways.gateway import Gateway
 from apim_tools.generate.gateways.snaplogic.gateway import SnapLogic
-from apim_tools.generator import FunctionGenerator
+from apim_tools.generate.generator import FunctionGenerator
 
 __all__ = ["generator", "output", "resolve"]
 

@@ -27,8 +27,9 @@ import psutil
 from aiohttp import web
 
 import apim_tools
-from apim_tools import Bearer, Catalog, Function, FunctionGenerator, Reply, Route, Router
-from apim_tools.router import pipeline_of
+from apim_tools import Bearer, Call, Catalog, FunctionGenerator, Route, Router
+from apim_tools.call.router import sender_of
+from apim_tools.model.outcome import Outcome
 
 FAULTS = {"reset": 2, "lost reply": 2, "429": 4, "503": 2, "late 503": 1, "slow": 3, "stall": 0.1, "none": 85.9}
 TURNS = 5
@@ -130,13 +131,14 @@ class CountingRouter(Router):
     def __init__(self, result: Result, timeout: float) -> None:
         super().__init__({"orders": Route(auth=Bearer(lambda call: f"token-of-{call.context}"), timeout=timeout)})
         self.result, self.lock = result, threading.Lock()
-        pipeline = pipeline_of(self)  # Tools and direct calls both go through it.
-        self._run, pipeline.run = pipeline.run, self._run_and_count
+        sender = sender_of(self)  # Tools and direct calls both go through it.
+        self._send = sender.send
+        sender.send = self._send_and_count
 
-    async def _run_and_count(self, function: Function, arguments: Any, *rest: Any, **more: Any) -> Reply:
-        return self._count(await self._run(function, arguments, *rest, **more), arguments)
+    async def _send_and_count(self, route: Any, call: Call, *rest: Any) -> Outcome:
+        return self._count(await self._send(route, call, *rest), call.arguments)
 
-    def _count(self, reply: Reply, arguments: Any) -> Reply:
+    def _count(self, reply: Outcome, arguments: Any) -> Outcome:
         with self.lock:
             self.result.outcomes[reply.error or "ok"] += 1
             if reply.status is not None and not arguments["user"].startswith("ref:"):  # A script checks its own.

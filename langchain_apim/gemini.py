@@ -7,7 +7,7 @@ a union, even of one branch, and null becomes Gemini's own `nullable`.
 
 from msgspec.json import encode
 
-from apim_tools.generate.schema.portable import NULL, Schema
+from apim_tools.schema.portable import NULL, Schema
 
 
 def for_converter(root: Schema) -> Schema:

@@ -4,7 +4,7 @@ from typing import Any
 
 from langchain_core.runnables.config import var_child_runnable_config
 
-from apim_tools.errors import unsupported_version
+from apim_tools.base.errors import unsupported_version
 
 
 def task() -> tuple[Any, str] | None:

@@ -9,37 +9,37 @@ from langchain_core.messages import ToolMessage
 from langchain_core.tools import BaseTool
 from langgraph.types import Command
 
-from apim_tools.errors import warn_user
+from apim_tools.base.errors import warn_user
+from apim_tools.base.sync_async import ASYNC, BLOCKING, run_now
 from apim_tools.generate.refresh.waiting import SharedWait
 from apim_tools.toolset.read_reply import ReadReply
+from apim_tools.toolset.registry import Offer, Registry, warn_if_too_many
 from apim_tools.toolset.search.tools import SearchTools
 from apim_tools.toolset.tool import Tool, ToolCache
-from apim_tools.toolset.toolset import Snapshot, Toolset, warn_if_too_many
 from langchain_apim import strict
 from langchain_apim.searchable import is_searched
-from langchain_apim.tool import APIMTool, operation_of, reader_of, tool_of
-from langchain_apim.toolkit import SEARCH
+from langchain_apim.tool import SEARCH, APIMTool, operation_of, reader_of, tool_of
 
 _Outcome = ToolMessage | Command[Any]
 
 
 class LiveTools(AgentMiddleware[Any, Any]):
-    def __init__(self, toolset: Toolset, cache: ToolCache[APIMTool]) -> None:
+    def __init__(self, registry: Registry, cache: ToolCache[APIMTool]) -> None:
         super().__init__()
-        self._toolset = toolset
+        self._registry = registry
         self._cache = cache
         self._strict = strict.StrictTools()
-        self._wait = SharedWait(toolset.lives)
+        self._wait = SharedWait(registry.lives)
 
     @property
     def name(self) -> str:
-        return f"APIMToolkit-{id(self._toolset):x}"  # An agent refuses two middleware of one name.
+        return f"APIMToolkit-{id(self._registry):x}"  # An agent refuses two middleware of one name.
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
         with self._wait.model_turn():
-            request = self._offered(request, self._toolset.current())
+            request = self._offered(request, run_now(self._registry.offer(_context(request), BLOCKING)))
             if strict.applies(request):
                 return strict.marked(handler(self._strict.shown(request)))
             return handler(request)
@@ -48,14 +48,14 @@ class LiveTools(AgentMiddleware[Any, Any]):
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
     ) -> ModelResponse[Any]:
         with self._wait.model_turn():
-            request = self._offered(request, await self._toolset.acurrent())
+            request = self._offered(request, await self._registry.offer(_context(request), ASYNC))
             if strict.applies(request):
                 return strict.marked(await handler(self._strict.shown(request)))
             return await handler(request)
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Outcome]) -> _Outcome:
         if self._is_unknown(request):
-            self._toolset.current()
+            self._registry.current()
         request = self._editable(self._resolved(request))
         with strict.reading(request):
             return handler(request)
@@ -64,25 +64,25 @@ class LiveTools(AgentMiddleware[Any, Any]):
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Outcome]]
     ) -> _Outcome:
         if self._is_unknown(request):
-            await self._toolset.acurrent()
+            await self._registry.acurrent()
         request = self._editable(self._resolved(request))
         with strict.reading(request):
             return await handler(request)
 
     def _is_unknown(self, request: ToolCallRequest) -> bool:
         """A run that resumes here may call a tool that another process offered."""
-        return request.tool is None and self._toolset.named(request.tool_call["name"]) is None
+        return request.tool is None and self._registry.named(request.tool_call["name"]) is None
 
     def _resolved(self, request: ToolCallRequest) -> ToolCallRequest:
         """The request with our tool of that name, which the agent's ToolNode may never have heard of."""
         name = request.tool_call["name"]
-        if request.tool is None and (tool := self._toolset.named(name)):
+        if request.tool is None and (tool := self._registry.named(name)):
             return request.override(tool=self._cache.one(tool))
-        reader, other = self._toolset.builtins.get(name), reader_of(request.tool)
+        reader, other = self._registry.builtins.get(name), reader_of(request.tool)
         if other and other is not reader and isinstance(reader, ReadReply) and reader.owns(request.tool_call["args"]):
             return request.override(tool=self._cache.one(reader))
-        ours, given = self._toolset.known.get(name), operation_of(request.tool)
-        if given and given.toolset is self._toolset:
+        ours, given = self._registry.known.get(name), operation_of(request.tool)
+        if given and given.registry is self._registry:
             return request  # It follows the service by itself, and keeps whatever the user did to it.
         if not (ours and given and ours.replaces(given)):
             return request
@@ -90,15 +90,15 @@ class LiveTools(AgentMiddleware[Any, Any]):
 
     def _editable(self, request: ToolCallRequest) -> ToolCallRequest:
         """Lets a HumanInTheLoopMiddleware after this one find our tool, where a reviewer's edit names it."""
-        if request.runtime is None or self._toolset.last is None:
+        if request.runtime is None or self._registry.last is None:
             return request
-        tools = _AndOurs(request.runtime.tools, self._toolset.last.offered.values(), self._cache)
+        tools = _AndOurs(request.runtime.tools, self._registry.last.offered.values(), self._cache)
         return replace(request, runtime=replace(request.runtime, tools=tools))
 
-    def _offered(self, request: ModelRequest[Any], snapshot: Snapshot) -> ModelRequest[Any]:
-        tools = [tool for given in request.tools if (tool := self._updated(given, snapshot)) is not None]
-        offered = self._toolset.builtins if is_searched(self._toolset) else snapshot.offered
-        if self._toolset.search and any(self._is_a_rival(tool_of(tool)) for tool in tools):
+    def _offered(self, request: ModelRequest[Any], offer: Offer) -> ModelRequest[Any]:
+        tools = [tool for given in request.tools if (tool := self._updated(given, offer)) is not None]
+        offered = self._registry.builtins if is_searched(self._registry) else offer.shown
+        if self._registry.settings.search and any(self._is_a_rival(tool_of(tool)) for tool in tools):
             warn_user("Only the first toolkit with search=True is searched. Give all the sources to one toolkit.")
         taken = {tool.name for tool in tools if isinstance(tool, BaseTool)}
         tools += self._cache.each(tool for name, tool in offered.items() if name not in taken)
@@ -107,15 +107,15 @@ class LiveTools(AgentMiddleware[Any, Any]):
         return request.override(tools=tools)
 
     def _is_a_rival(self, tool: Tool | None) -> bool:
-        return isinstance(tool, SearchTools) and tool.toolset is not self._toolset
+        return isinstance(tool, SearchTools) and tool.registry is not self._registry
 
-    def _updated(self, tool: BaseTool | dict[str, Any], snapshot: Snapshot) -> BaseTool | dict[str, Any] | None:
-        """A tool that the agent already has, as it should be now; None for one that was withdrawn."""
+    def _updated(self, tool: BaseTool | dict[str, Any], offer: Offer) -> BaseTool | dict[str, Any] | None:
+        """A tool that the agent already has, as it should be now; None for one that is not on offer."""
         given = operation_of(tool)
-        ours = self._toolset.known.get(tool.name) if isinstance(tool, BaseTool) else None
+        ours = self._registry.known.get(tool.name) if isinstance(tool, BaseTool) else None
         if given is None or ours is None or not (given is ours or ours.replaces(given)):
             return tool
-        if ours.definition.name not in snapshot.tools:
+        if ours.definition.name not in offer.tools:
             return None
         return tool if given is ours else self._cache.one(ours)
 
@@ -130,6 +130,10 @@ class _AndOurs(list[BaseTool]):
     def __iter__(self) -> Iterator[BaseTool]:
         yield from self._given
         yield from map(self._cache.one, self._ours)
+
+
+def _context(request: ModelRequest[Any]) -> Any:
+    return request.runtime.context if request.runtime else None
 
 
 def _is_search_tool(tool: Any) -> bool:

@@ -16,9 +16,9 @@ from langgraph.checkpoint.base import empty_checkpoint
 from langgraph.errors import GraphInterrupt
 from langgraph.types import Interrupt, interrupt
 
-from apim_tools.locks import exclusively
-from apim_tools.sync_async import Mode
-from apim_tools.toolset.approval import Decision, Question, Record, Result, digest
+from apim_tools.base.locks import exclusively
+from apim_tools.base.sync_async import Mode
+from apim_tools.toolset.approval import Decision, Question, Record, digest
 from langchain_apim import private
 from langchain_apim.artifact import storable
 
@@ -113,8 +113,8 @@ class GraphRun:
 
     async def save(self, record: Record) -> None:
         if "result" in record:
-            ok, text, data = record["result"]
-            record = {**record, "result": Result(ok, text, storable(data) if self._keep_data else None)}
+            result = record["result"]
+            record = {**record, "result": result._replace(data=storable(result.data) if self._keep_data else None)}
         await self._journal.save(self._key, record)
 
     async def ask(self, question: Question) -> Decision:

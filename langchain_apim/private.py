@@ -8,7 +8,7 @@ from typing import Any
 from langchain_core.runnables import ensure_config
 from langchain_core.tools import StructuredTool
 
-from apim_tools.errors import unsupported_version
+from apim_tools.base.errors import unsupported_version
 
 
 class WholeArgumentsTool(StructuredTool):

@@ -8,9 +8,9 @@ from typing import Any
 from langchain.agents.middleware.tool_search import BM25ToolRetriever, SearchHit
 from langchain_core.tools import BaseTool
 
-from apim_tools.catalog import Catalog, by_name
+from apim_tools.catalog.catalog import Catalog, by_name
+from apim_tools.toolset.registry import Registry, Snapshot
 from apim_tools.toolset.retrieval import ranked
-from apim_tools.toolset.toolset import Snapshot, Toolset
 from langchain_apim.tool import operation_of
 
 
@@ -33,11 +33,11 @@ class Retriever:
             return []
         operations = [(operation, tool) for tool in tools if (operation := operation_of(tool))]
         given = {operation.definition.name: tool for operation, tool in operations}
-        toolsets: dict[Toolset, None] = dict.fromkeys(operation.toolset for operation, _ in operations)
-        catalog = self._merged(*(toolset.last or toolset.current() for toolset in toolsets))
-        hidden = len(by_name(catalog).keys() - given.keys())
-        names = ranked(catalog, query, self._top_k + hidden, self._embeddings)
-        return [SearchHit(given[name]) for name in names if name in given]
+        registries: dict[Registry, None] = dict.fromkeys(operation.registry for operation, _ in operations)
+        catalog = self._merged(*(registry.last or registry.current() for registry in registries))
+        hidden = by_name(catalog).keys() - given.keys()
+        names = ranked(catalog, query, self._top_k, self._embeddings, hidden)
+        return [SearchHit(given[name]) for name in names]
 
 
 def _merged(*snapshots: Snapshot) -> Catalog:

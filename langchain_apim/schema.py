@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from apim_tools.function import Definition
+from apim_tools.model.definition import Definition
 from langchain_apim.gemini import for_converter
 
 _KEY = "$ref"

@@ -12,10 +12,10 @@ from langchain_core.messages import AIMessage
 from langchain_core.tools import BaseTool
 from msgspec.json import decode
 
-from apim_tools.catalog import by_name
-from apim_tools.function import blueprint_of
+from apim_tools.catalog.catalog import by_name
+from apim_tools.catalog.function import blueprint_of
 from apim_tools.toolset.builtin import BuiltinTool
-from apim_tools.toolset.operation import OperationTool
+from apim_tools.toolset.registry import OperationTool
 from apim_tools.toolset.tool import Tool, ToolCache
 from langchain_apim import private
 from langchain_apim.schema import args_schema
@@ -78,6 +78,6 @@ def _is_marked(request: ToolCallRequest) -> bool:
 def _strict_schema(tool: Tool) -> bytes:
     if isinstance(tool, BuiltinTool):
         return tool.blueprint.translated("strict").schema
-    snapshot = tool.toolset.last if isinstance(tool, OperationTool) else None
+    snapshot = tool.registry.last if isinstance(tool, OperationTool) else None
     function = by_name(snapshot.catalog).get(tool.definition.name) if snapshot else None
     return blueprint_of(function).translated("strict").schema if function else tool.definition.schema

@@ -9,18 +9,23 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, ToolException
 from pydantic import BaseModel, PrivateAttr
 
-from apim_tools.call.reply.reply import Reply
-from apim_tools.errors import ArgumentError
-from apim_tools.function import Definition, blueprint_of
-from apim_tools.sync_async import ASYNC, BLOCKING, Mode, run_now
-from apim_tools.toolset.approval import PausableRun, Result
-from apim_tools.toolset.operation import OperationTool
+from apim_tools.base.errors import ArgumentError
+from apim_tools.base.sync_async import ASYNC, BLOCKING, Mode, run_now
+from apim_tools.catalog.function import blueprint_of
+from apim_tools.model.definition import Definition
+from apim_tools.model.outcome import Outcome, failure
+from apim_tools.toolset.approval import PausableRun
 from apim_tools.toolset.read_reply import ReadReply
+from apim_tools.toolset.registry import OperationTool
 from apim_tools.toolset.tool import Caller, Tool
 from langchain_apim import graph, private
 from langchain_apim.artifact import storable
 from langchain_apim.schema import args_schema
 
+SEARCH = (
+    "search=True, or ToolSearchMiddleware(searchable_tools=toolkit.searchable_tools, retriever=toolkit.retriever())"
+)
+"""How to search, for the warning about too many tools."""
 _HOW_TO_PAUSE = "call the tool in a LangGraph graph that has a checkpointer"
 
 shown_as_strict = ContextVar("langchain_apim.shown_as_strict", default=False)
@@ -95,11 +100,11 @@ class APIMTool(private.WholeArgumentsTool):
         try:
             given = await _from_strict(self._tool, arguments, mode) if shown_as_strict.get() else arguments
         except ArgumentError as error:
-            return self._output(Result(False, str(error)), call_id)
+            return self._output(failure(str(error)), call_id)
         caller = Caller(mode, graph.context(), find_run, _HOW_TO_PAUSE)
         return self._output(await self._tool.call(given, caller), call_id)
 
-    def _output(self, reply: Reply | Result, call_id: str | None) -> Any:
+    def _output(self, reply: Outcome, call_id: str | None) -> Any:
         artifacts = self.response_format != "content"
         if reply.ok:
             return (reply.text, storable(reply.data)) if artifacts else reply.text

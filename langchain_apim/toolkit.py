@@ -6,24 +6,22 @@ from typing import TYPE_CHECKING, Any
 from langchain_core.tools import BaseTool, BaseToolkit
 from pydantic import PrivateAttr
 
-from apim_tools.errors import needs_extra
-from apim_tools.router import Router
+from apim_tools.base.errors import needs_extra
+from apim_tools.call.router import Router
 from apim_tools.search.embedder import Embeddings
 from apim_tools.toolset.approval import Approve
-from apim_tools.toolset.code.settings import Code
+from apim_tools.toolset.registry import Registry, Snapshot, ToolSource, warn_if_too_many
 from apim_tools.toolset.retrieval import checked_top_k
+from apim_tools.toolset.script_limits import Code
+from apim_tools.toolset.settings import checked_settings
 from apim_tools.toolset.tool import ToolCache
-from apim_tools.toolset.toolset import Snapshot, Toolset, ToolSource, warn_if_too_many
-from apim_tools.workspace.workspace import Workspace
-from langchain_apim.tool import APIMTool, build_tool
+from apim_tools.toolset.toolset import FullRegistry
+from apim_tools.toolset.workspace.workspace import Workspace
+from langchain_apim.tool import SEARCH, APIMTool, build_tool
 
 if TYPE_CHECKING:
     from langchain.agents.middleware import AgentMiddleware
     from langchain.agents.middleware.tool_search import SearchableToolsFn, ToolRetriever
-
-SEARCH = (
-    "search=True, or ToolSearchMiddleware(searchable_tools=toolkit.searchable_tools, retriever=toolkit.retriever())"
-)
 
 
 class APIMToolkit(BaseToolkit):
@@ -44,7 +42,7 @@ class APIMToolkit(BaseToolkit):
         agent = create_agent(model, toolkit.get_tools())
     """
 
-    _toolset: Toolset = PrivateAttr()
+    _registry: Registry = PrivateAttr()
     _artifacts: bool = PrivateAttr()
     _cache: ToolCache[APIMTool] = PrivateAttr()
 
@@ -60,39 +58,42 @@ class APIMToolkit(BaseToolkit):
         embeddings: Embeddings | None = None,
     ) -> None:
         super().__init__()
-        self._toolset = Toolset(sources, router, approve, workspace, search, embeddings, code)
+        settings = checked_settings(
+            router=router, approve=approve, workspace=workspace, code=code, search=search, embeddings=embeddings
+        )
+        self._registry = FullRegistry(sources, settings)
         self._artifacts = artifacts
         self._cache = ToolCache(partial(build_tool, artifacts=artifacts))
 
     @property
     def workspace(self) -> Workspace | None:
-        return self._toolset.workspace
+        return self._registry.settings.workspace
 
     def get_tools(self) -> list[BaseTool]:
         """A `StructuredTool` for each operation on offer now."""
-        return self._tools(self._toolset.current())
+        return self._tools(self._registry.current())
 
     async def aget_tools(self) -> list[BaseTool]:
-        return self._tools(await self._toolset.acurrent())
+        return self._tools(await self._registry.acurrent())
 
     def middleware(self) -> "AgentMiddleware[Any, Any]":
         """For `create_agent`: offers the tools, and keeps them in step with the service."""
         with needs_extra("toolkit.middleware()", "langchain", "langchain", "langgraph"):
             from langchain_apim.middleware import LiveTools
-        return LiveTools(self._toolset, self._cache)
+        return LiveTools(self._registry, self._cache)
 
     @property
     def searchable_tools(self) -> "SearchableToolsFn[Any]":
         """For `ToolSearchMiddleware`: the live tools. The agent needs `middleware()` too, which runs them."""
         with needs_extra("toolkit.searchable_tools", "langchain", "langchain", "langgraph"):
             from langchain_apim.searchable import SearchableTools
-        return SearchableTools(self._toolset, self._cache)
+        return SearchableTools(self._registry, self._cache)
 
     def retriever(self, top_k: int = 10) -> "ToolRetriever":
         """For `ToolSearchMiddleware`: ranks tools as `catalog.search` does."""
         with needs_extra("toolkit.retriever()", "langchain", "langchain", "langgraph"):
             from langchain_apim.retriever import Retriever
-        return Retriever(checked_top_k(top_k), self._toolset.embeddings)
+        return Retriever(checked_top_k(top_k), self._registry.settings.embeddings)
 
     def _tools(self, snapshot: Snapshot) -> list[BaseTool]:
         warn_if_too_many(len(snapshot.offered), SEARCH)

@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 from llama_index.core.tools import ToolMetadata
 from pydantic import BaseModel, ConfigDict, create_model
 
-from apim_tools.function import Definition
-from apim_tools.generate.dialects.schemas import parts_of
-from apim_tools.generate.schema.portable import NULL, Schema
+from apim_tools.model.definition import Definition
+from apim_tools.schema.dialects.schemas import parts_of
+from apim_tools.schema.portable import NULL, Schema
 
 
 @dataclass(init=False, repr=False)

@@ -15,8 +15,8 @@ from workflows.context.state_store import DictState
 from workflows.errors import WorkflowRuntimeError
 from workflows.events import Event, HumanResponseEvent, InputRequiredEvent
 
-from apim_tools.locks import exclusively
-from apim_tools.sync_async import ASYNC
+from apim_tools.base.locks import exclusively
+from apim_tools.base.sync_async import ASYNC
 from apim_tools.toolset.approval import Decision, Question, Record, digest
 from llamaindex_apim import private
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from workflows.events import Event, HumanResponseEvent
 
-from apim_tools.errors import unsupported_version
+from apim_tools.base.errors import unsupported_version
 
 try:
     from workflows.runtime.types.results import AddWaiter, StepWorkerStateContextVar, WaitingForEvent

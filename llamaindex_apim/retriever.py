@@ -11,45 +11,48 @@ from llama_index.core.tools import FunctionTool
 from workflows import Context
 from workflows.errors import WorkflowRuntimeError
 
-from apim_tools.sync_async import ASYNC
+from apim_tools.base.sync_async import ASYNC, BLOCKING, run_now
+from apim_tools.toolset.registry import Offer, Registry, warn_if_too_many
 from apim_tools.toolset.retrieval import ranked_in_conversation
 from apim_tools.toolset.tool import ToolCache
-from apim_tools.toolset.toolset import Snapshot, Toolset, warn_if_too_many
 from llamaindex_apim.tool import APIMTool
 
 SEARCH = "search=True, or tool_retriever=spec.retriever(top_k=10)"
 
 
 class Retriever(ObjectRetriever[FunctionTool]):
-    def __init__(self, toolset: Toolset, top_k: int | None) -> None:
-        self._toolset = toolset
-        self._top_k = None if toolset.search else top_k  # With `search=True`, the model does the searching.
+    def __init__(self, registry: Registry, top_k: int | None) -> None:
+        self._registry = registry
+        self._top_k = None if registry.settings.search else top_k  # With `search=True`, the model does the searching.
         self._cache: ToolCache[FunctionTool] = ToolCache(APIMTool)
         super().__init__(_ToolNodes(self), _mapping([]))
 
     @property
     def object_node_mapping(self) -> BaseObjectNodeMapping[FunctionTool]:
-        return _mapping(self._cache.each(self._toolset.current().offered.values()))
+        return _mapping(self._cache.each(run_now(self._registry.offer(None, BLOCKING)).shown.values()))
 
     def retrieve(self, str_or_query_bundle: QueryType) -> list[FunctionTool]:
-        return self._tools(self._toolset.current(), str(str_or_query_bundle), [])
+        return self._tools(run_now(self._registry.offer(None, BLOCKING)), str(str_or_query_bundle), [])
 
     async def aretrieve(self, str_or_query_bundle: QueryType) -> list[FunctionTool]:
-        snapshot, query = await self._toolset.acurrent(), str(str_or_query_bundle)
+        offer = await self._registry.offer(None, ASYNC)
+        query = str(str_or_query_bundle)
         if self._top_k is None:
-            return self._tools(snapshot, query, [])
-        return await ASYNC.run_blocking(self._tools, snapshot, query, await _said_before(query))
+            return self._tools(offer, query, [])
+        return await ASYNC.run_blocking(self._tools, offer, query, await _said_before(query))
 
-    def _tools(self, snapshot: Snapshot, query: str, earlier: list[str]) -> list[FunctionTool]:
-        tools = list(snapshot.offered.values())
+    def _tools(self, offer: Offer, query: str, earlier: list[str]) -> list[FunctionTool]:
+        tools = list(offer.shown.values())
         if self._top_k is not None:
-            names = ranked_in_conversation(snapshot.catalog, [*earlier, query], self._top_k, self._toolset.embeddings)
-            tools = [snapshot.tools[name] for name in names]
-        # Before a call, the query is the tool's name. A withdrawn tool then tells the model what became of it.
-        if query not in snapshot.tools and (withdrawn := self._toolset.known.get(query)):
-            tools = [withdrawn, *tools][: self._top_k]
+            embeddings = self._registry.settings.embeddings
+            messages = [*earlier, query]
+            names = ranked_in_conversation(offer.snapshot.catalog, messages, self._top_k, embeddings, offer.hidden)
+            tools = [offer.tools[name] for name in names]
+        # Before a call, the query is the tool's name. A tool that is not on offer then tells the model why.
+        if query not in offer.tools and query in self._registry.known:
+            tools = [self._registry.known[query], *tools][: self._top_k]
         if self._top_k is not None:
-            tools += self._toolset.builtins.values()
+            tools += self._registry.builtins.values()
         warn_if_too_many(len(tools), SEARCH)
         return self._cache.each(tools)
 

@@ -6,14 +6,16 @@ from llama_index.core.objects import ObjectRetriever
 from llama_index.core.tools import FunctionTool, ToolMetadata
 from llama_index.core.tools.tool_spec.base import SPEC_FUNCTION_TYPE, BaseToolSpec
 
-from apim_tools.router import Router
+from apim_tools.call.router import Router
 from apim_tools.search.embedder import Embeddings
 from apim_tools.toolset.approval import Approve
-from apim_tools.toolset.code.settings import Code
+from apim_tools.toolset.registry import Snapshot, ToolSource, warn_if_too_many
 from apim_tools.toolset.retrieval import checked_top_k
+from apim_tools.toolset.script_limits import Code
+from apim_tools.toolset.settings import checked_settings
 from apim_tools.toolset.tool import Tool
-from apim_tools.toolset.toolset import Snapshot, Toolset, ToolSource, warn_if_too_many
-from apim_tools.workspace.workspace import Workspace
+from apim_tools.toolset.toolset import FullRegistry
+from apim_tools.toolset.workspace.workspace import Workspace
 from llamaindex_apim.retriever import SEARCH, Retriever
 from llamaindex_apim.tool import APIMTool
 
@@ -45,15 +47,18 @@ class APIMToolSpec(BaseToolSpec):
         search: bool = False,
         embeddings: Embeddings | None = None,
     ) -> None:
-        self._toolset = Toolset(sources, router, approve, workspace, search, embeddings, code)
+        settings = checked_settings(
+            router=router, approve=approve, workspace=workspace, code=code, search=search, embeddings=embeddings
+        )
+        self._registry = FullRegistry(sources, settings)
 
     @property
     def workspace(self) -> Workspace | None:
-        return self._toolset.workspace
+        return self._registry.settings.workspace
 
     @property
     def spec_functions(self) -> list[SPEC_FUNCTION_TYPE]:  # type: ignore[override]
-        return list(self._toolset.current().offered)
+        return list(self._registry.current().offered)
 
     def to_tool_list(
         self,
@@ -61,18 +66,18 @@ class APIMToolSpec(BaseToolSpec):
         func_to_metadata_mapping: Mapping[str, ToolMetadata] | None = None,
     ) -> list[FunctionTool]:
         """A `FunctionTool` for each operation on offer now, or for those named in `spec_functions`."""
-        return _tools(self._toolset.current(), spec_functions, func_to_metadata_mapping or {})
+        return _tools(self._registry.current(), spec_functions, func_to_metadata_mapping or {})
 
     async def to_tool_list_async(
         self,
         spec_functions: Sequence[SPEC_FUNCTION_TYPE] | None = None,
         func_to_metadata_mapping: Mapping[str, ToolMetadata] | None = None,
     ) -> list[FunctionTool]:
-        return _tools(await self._toolset.acurrent(), spec_functions, func_to_metadata_mapping or {})
+        return _tools(await self._registry.acurrent(), spec_functions, func_to_metadata_mapping or {})
 
     def retriever(self, top_k: int | None = None) -> ObjectRetriever[FunctionTool]:
         """For an agent's `tool_retriever`: the live tools, or the `top_k` that best match the user's message."""
-        return Retriever(self._toolset, None if top_k is None else checked_top_k(top_k))
+        return Retriever(self._registry, None if top_k is None else checked_top_k(top_k))
 
 
 def _tools(

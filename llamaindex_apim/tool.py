@@ -12,10 +12,10 @@ from llama_index.core.tools import FunctionTool, ToolMetadata, ToolOutput
 from llama_index.core.tools.types import DefaultToolFnSchema
 from pydantic_core import SchemaSerializer, core_schema
 
-from apim_tools.call.reply.reply import Reply
-from apim_tools.generate.schema.portable import description_of
-from apim_tools.sync_async import ASYNC, BLOCKING, Mode, run_now
-from apim_tools.toolset.approval import PausableRun, Result
+from apim_tools.base.sync_async import ASYNC, BLOCKING, Mode, run_now
+from apim_tools.model.outcome import Outcome
+from apim_tools.schema.portable import description_of
+from apim_tools.toolset.approval import PausableRun
 from apim_tools.toolset.tool import Caller, Tool
 from llamaindex_apim.metadata import APIMToolMetadata
 
@@ -102,7 +102,7 @@ class APIMTool(FunctionTool):
         )
 
     @get_dispatcher(__name__).span
-    async def _call_operation(self, arguments: dict[str, Any], caller: Caller) -> Reply | Result:
+    async def _call_operation(self, arguments: dict[str, Any], caller: Caller) -> Outcome:
         """A span's tags are fixed when it begins, so the operation's go on a span inside that of `call_tool`."""
         return await self._tool.call(arguments, caller)
 

@@ -1,7 +1,9 @@
+import asyncio
 import os
 
 import pytest
 
+from tests.call.shop import shop
 from tests.loopback import Server
 
 # No test may phone home or look for cloud credentials.
@@ -28,6 +30,28 @@ def server():
 def other_server():
     with Server() as running:
         yield running
+
+
+@pytest.fixture
+def catalog(server):
+    return shop(server.url)
+
+
+@pytest.fixture(params=["sync", "async"])
+def call(request):
+    """Runs a test through `call` and again through `acall`."""
+
+    def run(router, function, arguments=None, context=None):
+        if request.param == "sync":
+            return router.call(function, arguments or {}, context)
+        return asyncio.run(router.acall(function, arguments or {}, context))
+
+    return run
+
+
+@pytest.fixture
+def quick_retries(monkeypatch):
+    monkeypatch.setattr("apim_tools.http.retry._FIRST_BACKOFF", 0.002)
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -1,1 +1,1 @@
-"""From a model's arguments to a reply. `pipeline.py` is the whole way, and each folder is one of its steps."""
+"""Routes, credentials, sending and paging. `Router` is the way in, and `sender.py` carries out one request."""

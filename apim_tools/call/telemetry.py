@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 import httpx
 
-from apim_tools.call.reply.reply import Reply
-from apim_tools.function import Definition
+from apim_tools.model.definition import Definition
+from apim_tools.model.outcome import Outcome
 
 if TYPE_CHECKING:
     from opentelemetry.trace import Tracer, TracerProvider
@@ -32,8 +32,8 @@ def span(tool: Definition) -> AbstractContextManager[None]:
     return nullcontext() if tracer is None else _span(tracer, tool)
 
 
-def log_call(tool: Definition, route: str | None, reply: Reply | None, attempts: int, duration: float) -> None:
-    """`reply` is `None` where the call was cancelled or raised."""
+def log_call(tool: Definition, route: str | None, outcome: Outcome | None, attempts: int, duration: float) -> None:
+    """`outcome` is `None` where the call was cancelled or raised."""
     traced = _tracer() is not None
     if not (traced or _log.isEnabledFor(logging.INFO)):
         return
@@ -41,8 +41,8 @@ def log_call(tool: Definition, route: str | None, reply: Reply | None, attempts:
         "tool": tool.name,
         "endpoint": _one_line(tool.metadata["endpoint_name"]),
         "route": route,
-        "status": reply and reply.status,
-        "error": reply.error if reply else "interrupted",
+        "status": outcome and outcome.status,
+        "error": outcome.error if outcome else "interrupted",
         "attempts": attempts,
         "duration": duration,
         "service": _one_line(tool.metadata["service_name"]),

@@ -4,9 +4,9 @@ import os
 import sys
 from collections.abc import Sequence
 
+from apim_tools.base.errors import APIMError
 from apim_tools.cli.output import complain, logs_as_warnings
 from apim_tools.cli.parser import parse
-from apim_tools.errors import APIMError
 
 __all__ = ["main"]
 

@@ -7,16 +7,17 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from apim_tools.call.reply.decoding import compact
-from apim_tools.call.reply.reply import Reply, whole_of
+from apim_tools.base.errors import ArgumentError, SettingsError
+from apim_tools.base.sync_async import BLOCKING, blocking, run_now
+from apim_tools.base.terminal import echo
+from apim_tools.call.router import Router, page_outcomes, sender_of
 from apim_tools.call.routes.route import Route
+from apim_tools.catalog.function import Function
 from apim_tools.cli import inputs
 from apim_tools.cli.output import complain, progress, show_request, warn_once
-from apim_tools.display.terminal import echo
-from apim_tools.errors import ArgumentError, SettingsError
-from apim_tools.function import Function
-from apim_tools.router import Router
-from apim_tools.workspace.keeping import as_written
+from apim_tools.model.outcome import Outcome
+from apim_tools.reply.decoding import compact
+from apim_tools.reply.paging.shown import as_written
 
 _FOR_A_FILE: dict[str, Any] = {"timeout": 3600, "max_response_bytes": 2**31}
 _MOST_PAGES = 10_000
@@ -35,7 +36,7 @@ def call(options: Namespace) -> int:
             reply, items = _all_pages(router, function, arguments)
         else:
             with progress(f"Calling {function.name}"):
-                reply = router.call(function, arguments)
+                reply = run_now(sender_of(router).call(function, arguments, None, BLOCKING))
     if items is not None:
         write(compact(items).encode())
         if not reply.ok:
@@ -61,18 +62,18 @@ def _writer(output: str | None) -> Callable[[bytes], object]:
     return path.write_bytes
 
 
-def _all_pages(router: Router, function: Function, arguments: dict[str, Any]) -> tuple[Reply, list[Any] | None]:
+def _all_pages(router: Router, function: Function, arguments: dict[str, Any]) -> tuple[Outcome, list[Any] | None]:
     """The last reply, and the items that came, even where a later page failed."""
     items: list[Any] | None = None
     with progress(lambda: f"Calling {function.name}: {len(items or ()):,} items"):
-        for reply in router.pages(function, arguments, max_pages=_MOST_PAGES):
+        for reply in blocking(page_outcomes(router, function, arguments, None, _MOST_PAGES, BLOCKING)):
             if reply.items is not None:
                 items = items or []
                 items += as_written(reply, reply.items)
     return reply, items
 
 
-def _check_whole(last: Reply) -> int:
+def _check_whole(last: Outcome) -> int:
     if last.items is None:
         complain("the reply is no list, so it has no pages to join. Leave out --all-pages.")
     elif last.has_more:
@@ -80,18 +81,18 @@ def _check_whole(last: Reply) -> int:
     return int(last.items is None or last.has_more)
 
 
-def _body(reply: Reply) -> bytes:
-    whole = whole_of(reply)
-    assert whole is not None
-    for name, note in whole.notes.items():
+def _body(reply: Outcome) -> bytes:
+    body = reply.body
+    assert body is not None
+    for name, note in reply.notes.items():
         echo(f"{name}: {note}", sys.stderr)
-    if whole.body is not None:
-        return bytes(whole.body)
+    if body.raw is not None:
+        return bytes(body.raw)
     warn_once("the reply held the credential, which is masked in the output.")
-    return bytes(whole.content.data) if whole.content.kind == "binary" else whole.content.text.encode()
+    return bytes(body.content.data) if body.content.kind == "binary" else body.content.text.encode()
 
 
-def _show(reply: Reply) -> None:
+def _show(reply: Outcome) -> None:
     echo(reply.text)
     if isinstance(reply.data, bytes):
         warn_once("the reply is binary, so it was only described. Save it with --output FILE.")
@@ -99,7 +100,7 @@ def _show(reply: Reply) -> None:
         warn_once("the reply was cut, as it would be for a model. Save all of it with --output FILE.")
 
 
-def _explain_failure(reply: Reply, options: Namespace) -> int:
+def _explain_failure(reply: Outcome, options: Namespace) -> int:
     if reply.error == "arguments":
         raise ArgumentError(reply.text)
     complain(reply.text.rstrip())

@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 
+from apim_tools.base.terminal import echo, one_line
+from apim_tools.catalog import overview
+from apim_tools.catalog.function import blueprint_of
 from apim_tools.cli import inputs
 from apim_tools.cli.calling import call
 from apim_tools.cli.differences import differences
 from apim_tools.cli.output import complain, progress, show_table, warn_once, warning
-from apim_tools.display import overview
-from apim_tools.display.terminal import echo, one_line
-from apim_tools.function import blueprint_of
 
 
 def demo(options: Namespace) -> int:
@@ -26,7 +26,7 @@ def demo(options: Namespace) -> int:
 
 def list_tools(options: Namespace) -> int:
     catalog = inputs.catalog(options.source, options)
-    rows = overview.rows(catalog)
+    rows = overview.rows(map(blueprint_of, catalog))
     show_table(rows)
     echo("\n".join(["", overview.total(rows), *map(warning, catalog.warnings)]))
     return 0
@@ -45,7 +45,7 @@ def search(options: Namespace) -> int:
     with progress("Searching"):
         found = catalog.search(options.query)
     if found:
-        show_table(overview.rows(found))
+        show_table(overview.rows(map(blueprint_of, found)))
     else:
         complain("no tool matches. Try the API's own words; `list` shows its tools.")
     return 0 if found else 1

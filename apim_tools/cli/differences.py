@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from msgspec import to_builtins
 from msgspec.structs import asdict
 
-from apim_tools.function import Blueprint
-from apim_tools.generate.openapi.model import ANYTHING, Node, Parameter, SchemaTable, types_of
+from apim_tools.catalog.blueprint import Blueprint
+from apim_tools.model.operation import ANYTHING, Node, Parameter, SchemaTable, types_of
 
 _LOWER_BOUNDS = ("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties")
 _UPPER_BOUNDS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties")

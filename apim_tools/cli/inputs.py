@@ -9,12 +9,11 @@ from typing import Any
 
 import httpx
 
-from apim_tools.call.arguments.numbers import exact
+from apim_tools.base.errors import SettingsError, SourceError
 from apim_tools.call.auth.credentials import ApiKey, Basic, Bearer
-from apim_tools.catalog import Catalog
+from apim_tools.catalog.catalog import Catalog
 from apim_tools.cli.output import progress
 from apim_tools.cli.parser import CREDENTIAL_FORMS, GATEWAY_FORMS
-from apim_tools.errors import SettingsError, SourceError
 from apim_tools.generate.gateways.api_catalog.gateway import APICatalog
 from apim_tools.generate.gateways.apigee.gateway import Apigee
 from apim_tools.generate.gateways.aws.gateway import AWSGateway
@@ -24,9 +23,10 @@ from apim_tools.generate.gateways.folder import Folder
 from apim_tools.generate.gateways.gateway import Gateway, Project
 from apim_tools.generate.gateways.kong import Kong
 from apim_tools.generate.gateways.snaplogic.gateway import SnapLogic
-from apim_tools.generate.sources.base import Source
+from apim_tools.generate.generator import FunctionGenerator
 from apim_tools.generate.sources.openapi import OpenAPI
-from apim_tools.generator import FunctionGenerator
+from apim_tools.model.description import Source
+from apim_tools.model.numbers import exact
 
 
 def catalog(location: str, options: Namespace) -> Catalog:

@@ -11,8 +11,8 @@ from threading import Event, Thread
 
 import httpx
 
-from apim_tools.display.overview import HEADINGS, Row
-from apim_tools.display.terminal import columns, echo, one_line
+from apim_tools.base.terminal import columns, echo, one_line
+from apim_tools.catalog.overview import HEADINGS, Row
 
 _QUIET_SECONDS_ON_SCREEN, _QUIET_SECONDS_IN_LOG = 0.4, 2
 _LONGEST_UNBROKEN_NAME = 32

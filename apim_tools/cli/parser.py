@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from typing import Any, NoReturn
 
-from apim_tools.display.terminal import visible
+from apim_tools.base.terminal import visible
 
 _SOURCE = "an OpenAPI description's path or URL; with --gateway, PROJECT or PROJECT/SERVICE/VERSION"
 GATEWAY_FORMS = "a folder, snaplogic:ORG, azure:SUBSCRIPTION, aws:, apigee:, kong:, backstage:URL or catalog:URL"

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from apim_tools.errors import SettingsError, hint
+from apim_tools.base.errors import SettingsError, hint
 
 _FRAMEWORKS = {"langchain": "langchain", "llamaindex": "llama_index.core"}
 _PROVIDER_MODULES = {"langchain": "langchain_{}", "llamaindex": "llama_index.llms.{}"}

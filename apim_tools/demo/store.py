@@ -4,10 +4,10 @@ from secrets import token_hex
 from threading import Thread
 from typing import Any, Self
 
+from apim_tools.base.errors import SettingsError
 from apim_tools.demo.data import USERS, Inventory, find_user, weather_in
 from apim_tools.demo.description import TITLE, VERSION, describe
 from apim_tools.demo.server import Answer, Refusal, Request, Server
-from apim_tools.errors import SettingsError
 
 ORGANISATION = "demo"
 SERVICE = "APIMToolsDemo"

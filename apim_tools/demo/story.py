@@ -5,19 +5,20 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from textwrap import indent, shorten
 
+from apim_tools.base.errors import APIMError
+from apim_tools.base.terminal import columns, echo
 from apim_tools.call.auth.credentials import ApiKey, Bearer
+from apim_tools.call.router import Router
 from apim_tools.call.routes.route import Route
-from apim_tools.catalog import Catalog
+from apim_tools.catalog import overview
+from apim_tools.catalog.catalog import Catalog
+from apim_tools.catalog.function import blueprint_of
 from apim_tools.demo.description import TITLE, VERSION
 from apim_tools.demo.models import chat_model, default_framework, driver
 from apim_tools.demo.stand_in import Message, ToolCall
 from apim_tools.demo.store import ORGANISATION, SERVICE, Store
-from apim_tools.display import overview
-from apim_tools.display.terminal import columns, echo
-from apim_tools.errors import APIMError
 from apim_tools.generate.gateways.snaplogic.gateway import SnapLogic
-from apim_tools.generator import FunctionGenerator
-from apim_tools.router import Router
+from apim_tools.generate.generator import FunctionGenerator
 
 _TAG = "recommendation"
 _PROMPT = "You are a kind, helpful assistant. Judge for yourself whether to use the tools that you are given."
@@ -57,7 +58,7 @@ def tell(
             heading, question, reviewer = f'Tools tagged "{_TAG}"', _QUESTION.format(city), None
         facts = [("Service", f"{SERVICE} {VERSION} at {store.url}"), ("Framework", framework)]
         _section(TITLE, columns([*facts, ("Model", model_name or _STAND_IN)]))
-        _section(heading, columns([overview.HEADINGS, *(r.cells() for r in overview.rows(catalog))]))
+        _section(heading, columns([overview.HEADINGS, *(r.cells() for r in overview.rows(map(blueprint_of, catalog)))]))
         with progress("Waiting for the agent"):
             history = driver(framework).converse(model, catalog, router, _PROMPT, question, reviewer)
     calls = [_describe_call(call, catalog, router) for message in history for call in message.calls]

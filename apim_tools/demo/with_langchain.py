@@ -13,9 +13,9 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
-from apim_tools.catalog import Catalog
+from apim_tools.call.router import Router
+from apim_tools.catalog.catalog import Catalog
 from apim_tools.demo.stand_in import Message, Reviewer, ToolCall, respond
-from apim_tools.router import Router
 from langchain_apim import APIMToolkit
 
 _ROLES = {"human": "user", "ai": "assistant"}

@@ -16,10 +16,10 @@ from llama_index.core.memory import ChatMemoryBuffer
 from llama_index.core.tools import BaseTool
 from llama_index.core.workflow import HumanResponseEvent, InputRequiredEvent
 
-from apim_tools.catalog import Catalog
+from apim_tools.call.router import Router
+from apim_tools.catalog.catalog import Catalog
 from apim_tools.demo.models import PROVIDERS
 from apim_tools.demo.stand_in import Message, Reviewer, ToolCall, respond
-from apim_tools.router import Router
 from llamaindex_apim import APIMToolSpec
 
 _WHOLE_HISTORY = 10**6

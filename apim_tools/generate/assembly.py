@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from apim_tools.catalog import Catalog
-from apim_tools.errors import warn_user
-from apim_tools.function import Membership
+from apim_tools.base.errors import warn_user
+from apim_tools.catalog.blueprint import Membership
+from apim_tools.catalog.catalog import Catalog
 from apim_tools.generate.builder import Builder, Part, Rivals, has_argument
 from apim_tools.generate.compression import Parsed
 from apim_tools.generate.fetched import Fetched, cause_of
@@ -15,8 +15,8 @@ from apim_tools.generate.filters import Filters
 from apim_tools.generate.identity import Pins, ProjectPins
 from apim_tools.generate.mismatches import Review
 from apim_tools.generate.names import Naming, service_prefix
-from apim_tools.generate.openapi.model import Operation
 from apim_tools.generate.settings import Settings
+from apim_tools.model.operation import Operation
 
 logger = logging.getLogger("apim_tools.live")
 

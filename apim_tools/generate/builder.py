@@ -8,25 +8,25 @@ from typing import Any, NamedTuple
 from msgspec.json import decode, encode
 from msgspec.structs import replace
 
-from apim_tools.errors import SourceError
-from apim_tools.function import Blueprint, Function, Membership
-from apim_tools.garbage import collector_paused
+from apim_tools.base.errors import SourceError
+from apim_tools.base.limits import MAX_ARGUMENTS
+from apim_tools.catalog.blueprint import Blueprint, Membership
+from apim_tools.catalog.function import Function
 from apim_tools.generate.compression import PackedResponses, Parsed, without_fields
-from apim_tools.generate.dialects.translation import Portable, Translation, needs_translation
 from apim_tools.generate.filters import Filters
 from apim_tools.generate.identity import Pins
-from apim_tools.generate.limits import MAX_ARGUMENTS
 from apim_tools.generate.names import Naming
-from apim_tools.generate.openapi.model import ANYTHING, Operation
-from apim_tools.generate.openapi.operations import OperationReader
-from apim_tools.generate.openapi.service import ListedOperation
-from apim_tools.generate.openapi.siblings import Sibling, siblings_of
-from apim_tools.generate.schema.argument_names import spells
-from apim_tools.generate.schema.fixed import nested_names, take_fixed
-from apim_tools.generate.schema.prose import describe
-from apim_tools.generate.schema.writer import SchemaWriter
 from apim_tools.generate.settings import Settings
 from apim_tools.http.retry import READS
+from apim_tools.model.operation import ANYTHING, Operation
+from apim_tools.openapi.operations import OperationReader
+from apim_tools.openapi.service import ListedOperation
+from apim_tools.openapi.siblings import Sibling, siblings_of
+from apim_tools.request.dialects.translation import Portable, Translation, needs_translation
+from apim_tools.schema.argument_names import spells
+from apim_tools.schema.fixed import nested_names, take_fixed
+from apim_tools.schema.prose import describe
+from apim_tools.schema.writer import SchemaWriter
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,6 @@ class Builder:
         self._siblings: list[Sibling] = []
         self._excluded = self._arguments = 0
 
-    @collector_paused()
     def build(self, membership: Callable[[Operation], Membership | None]) -> Part:
         service, selected = self._service, self._filters.select(self._entries)
         blueprints = {entry.key: blueprint for entry in selected if (blueprint := self._blueprint(entry))}

@@ -11,10 +11,10 @@ from functools import lru_cache
 import msgspec
 from msgspec import Raw, msgpack, structs
 
-from apim_tools.generate.openapi.document import Document, Edit
-from apim_tools.generate.openapi.model import Responses
-from apim_tools.generate.openapi.service import ListedOperation, Service
-from apim_tools.generate.sources.base import Description
+from apim_tools.model.description import Description
+from apim_tools.model.operation import Responses
+from apim_tools.openapi.document import Document, Edit
+from apim_tools.openapi.service import ListedOperation, Service
 
 _QUICKEST = 1
 

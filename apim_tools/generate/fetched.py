@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from apim_tools.errors import APIMError
+from apim_tools.base.errors import APIMError
 from apim_tools.generate.compression import Parsed
 from apim_tools.generate.gateways.gateway import Project
 from apim_tools.generate.overlays import Action

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase, translate
 from typing import Any, Protocol
 
-from apim_tools.errors import FilterError, hint
-from apim_tools.generate.openapi.service import ListedOperation, Service
+from apim_tools.base.errors import FilterError, hint
+from apim_tools.openapi.service import ListedOperation, Service
 
 Names = str | Iterable[str]
 Paths = Names | Mapping[str, Names]

@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
-from apim_tools.function import Definition
 from apim_tools.generate.names import with_hash
-from apim_tools.generate.openapi.model import Operation, Place, place
-from apim_tools.generate.openapi.service import ListedOperation
 from apim_tools.http import urls
 from apim_tools.http.retry import READS
+from apim_tools.model.definition import Definition
+from apim_tools.model.operation import Operation, Place, place
+from apim_tools.openapi.service import ListedOperation
 
 
 def same_operation(one: Definition, other: Definition) -> bool:

@@ -4,14 +4,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from apim_tools.errors import APIMError, FilterError, SettingsError, SourceError, hint
-from apim_tools.function import Blueprint, blueprint_of
+from apim_tools.base.errors import APIMError, FilterError, SettingsError, SourceError, hint
+from apim_tools.catalog.blueprint import Blueprint
+from apim_tools.catalog.function import blueprint_of
 from apim_tools.generate.builder import Part
 from apim_tools.generate.fetched import ALONE, Fetched
 from apim_tools.generate.filters import Filters
-from apim_tools.generate.openapi.service import ListedOperation
-from apim_tools.generate.schema.fixed import record_properties
 from apim_tools.generate.settings import Settings
+from apim_tools.openapi.service import ListedOperation
+from apim_tools.schema.fixed import record_properties
 
 
 class Review:

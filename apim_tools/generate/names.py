@@ -10,8 +10,8 @@ from hashlib import sha256
 from typing import TYPE_CHECKING
 
 from apim_tools.generate.compression import Parsed
-from apim_tools.generate.openapi.service import ListedOperation
-from apim_tools.generate.schema.argument_names import ascii_only
+from apim_tools.openapi.service import ListedOperation
+from apim_tools.schema.argument_names import ascii_only
 
 if TYPE_CHECKING:
     from apim_tools.generate.settings import Settings

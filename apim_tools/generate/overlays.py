@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec.json import decode, encode
 
-from apim_tools.errors import SettingsError, SourceError, hint
-from apim_tools.generate.limits import MAX_NESTING
-from apim_tools.generate.openapi.syntax.json_text import whole
-from apim_tools.generate.openapi.syntax.parse import parse
-from apim_tools.generate.sources.base import Description
+from apim_tools.base.errors import SettingsError, SourceError, hint
+from apim_tools.base.limits import MAX_NESTING
 from apim_tools.generate.sources.file import File
 from apim_tools.generate.sources.memory import snapshot
+from apim_tools.model.description import Description
+from apim_tools.openapi.syntax.json_text import whole
+from apim_tools.openapi.syntax.parse import parse
 
 if TYPE_CHECKING:
     from jsonpath import JSONPathEnvironment, JSONPathMatch

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from apim_tools.cache import Cache
-from apim_tools.errors import SettingsError
-from apim_tools.generate.dialects.translation import DIALECTS
+from apim_tools.base.errors import SettingsError
 from apim_tools.generate.filters import Operations
 from apim_tools.generate.names import FRAMEWORK_NAMES, TOOL_NAME
-from apim_tools.generate.openapi.servers import tidy
-from apim_tools.generate.schema.prose import MAX_DESCRIPTION
+from apim_tools.openapi.servers import tidy
+from apim_tools.request.dialects.translation import DIALECTS
+from apim_tools.schema.prose import MAX_DESCRIPTION
+from apim_tools.storage.cache import Cache
 
 _PREFIX = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,31}")
 _USER_INFO = re.compile(r"[^/]*//[^/?#]*@")

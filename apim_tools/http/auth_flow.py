@@ -9,8 +9,8 @@ from typing import Any
 import httpx
 from pydantic import Secret
 
-from apim_tools.errors import SendError, SettingsError
-from apim_tools.sync_async import Mode, NeedsAsync
+from apim_tools.base.errors import SendError, SettingsError
+from apim_tools.base.sync_async import Mode, NeedsAsync
 
 _log = logging.getLogger("apim_tools.credentials")
 

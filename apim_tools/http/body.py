@@ -9,7 +9,7 @@ from typing import Any
 
 import httpx
 
-from apim_tools.errors import SendError
+from apim_tools.base.errors import SendError
 from apim_tools.http.deadline import allowance
 from apim_tools.http.spool import FOLDER, SPOOL, Spool, with_content
 

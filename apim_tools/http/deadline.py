@@ -11,7 +11,7 @@ from math import inf
 from time import monotonic
 from typing import TypeVar
 
-from apim_tools.sync_async import Mode
+from apim_tools.base.sync_async import Mode
 
 T = TypeVar("T")
 

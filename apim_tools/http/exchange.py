@@ -8,7 +8,8 @@ from pathlib import Path
 
 import httpx
 
-from apim_tools.errors import APIMError, SendError
+from apim_tools.base.errors import APIMError, SendError
+from apim_tools.base.sync_async import Mode
 from apim_tools.http import redirects, retry, spool
 from apim_tools.http.auth_flow import authenticate, parts, users_failure
 from apim_tools.http.body import ACCEPT_ENCODING
@@ -18,7 +19,6 @@ from apim_tools.http.secrets import Secrets, secrets_added
 from apim_tools.http.trace import Trace
 from apim_tools.http.transports import Transports
 from apim_tools.http.urls import origin, pair_name, pairs_without, query_pairs, with_pairs
-from apim_tools.sync_async import Mode
 
 REPEATABLE = "apim_tools.repeatable"
 """A request extension, with which a credential marks a token request as harmless to retry."""

@@ -2,15 +2,15 @@
 
 import httpx
 
-from apim_tools.errors import SendError
-from apim_tools.generate.limits import MAX_DESCRIPTION_BYTES
+from apim_tools.base.errors import SendError
+from apim_tools.base.limits import MAX_DESCRIPTION_BYTES
+from apim_tools.base.sync_async import BLOCKING, run_now
 from apim_tools.http import deadline
 from apim_tools.http.exchange import Exchange
 from apim_tools.http.redirects import Follow
 from apim_tools.http.secrets import Secrets
 from apim_tools.http.transports import Transports
 from apim_tools.http.urls import origin
-from apim_tools.sync_async import BLOCKING, run_now
 
 
 def fetch(

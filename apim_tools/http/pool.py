@@ -22,9 +22,9 @@ from weakref import WeakSet
 
 import httpx
 
+from apim_tools.base.sync_async import Mode
 from apim_tools.http.deadline import allowance
 from apim_tools.http.urls import http_url
-from apim_tools.sync_async import Mode
 
 _IDLE_SECONDS = 4  # Many servers hang up after 5, and a write that meets the hang-up can't be retried.
 _ONE_CONNECTION = httpx.Limits(max_connections=1, keepalive_expiry=None)

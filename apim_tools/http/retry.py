@@ -9,8 +9,8 @@ from typing import TypeVar
 
 import httpx
 
+from apim_tools.base.sync_async import Mode
 from apim_tools.http.deadline import remaining
-from apim_tools.sync_async import Mode
 
 READS = frozenset({"GET", "HEAD", "OPTIONS", "TRACE", "QUERY"})
 NEVER_CONNECTED = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)

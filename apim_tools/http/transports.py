@@ -7,12 +7,12 @@ from collections.abc import AsyncGenerator
 
 import httpx
 
-from apim_tools.errors import SettingsError
+from apim_tools.base.errors import SettingsError
+from apim_tools.base.sync_async import Mode, in_thread
 from apim_tools.http.body import Body
 from apim_tools.http.deadline import allowance
 from apim_tools.http.pool import SHARED_POOL, Connection, Pool
 from apim_tools.http.trace import Trace
-from apim_tools.sync_async import Mode, in_thread
 
 
 class Transports:

@@ -1,4 +1,4 @@
-"""For Jupyter: a picker that builds a generator, and the HTML of catalogs, functions and replies."""
+"""For Jupyter: a picker that builds a generator."""
 
 from typing import TYPE_CHECKING
 

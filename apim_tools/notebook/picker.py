@@ -8,13 +8,15 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from apim_tools.errors import APIMError, SettingsError, SourceError
+from apim_tools.base.errors import APIMError, SettingsError, SourceError
+from apim_tools.base.html import block, element, panel
+from apim_tools.catalog.display import catalog_html
+from apim_tools.catalog.function import blueprint_of
 from apim_tools.generate.gateways.folder import Folder
 from apim_tools.generate.gateways.gateway import Gateway
+from apim_tools.generate.generator import FunctionGenerator
 from apim_tools.generate.sources.address import whole_address
-from apim_tools.generate.sources.base import Source
-from apim_tools.generator import FunctionGenerator
-from apim_tools.notebook.display import block, catalog_html, element, panel
+from apim_tools.model.description import Source
 from apim_tools.notebook.preview import Preview, operation_names
 from apim_tools.notebook.selection import Selection
 from apim_tools.notebook.ticks import Ticks, show
@@ -180,7 +182,9 @@ class Picker(widgets.VBox):  # type: ignore[misc]
         if all(filters.values()):
             catalog = self._preview.catalog(self._settings(), filters)
             self._result = Selection(self._gateway, self._names(), self._source, self._settings() | filters)
-            self._outcome.value = catalog_html(catalog, _HEIGHT) + panel(block(self._result.code(), _HEIGHT))
+            self._outcome.value = catalog_html(map(blueprint_of, catalog), catalog.warnings, _HEIGHT) + panel(
+                block(self._result.code(), _HEIGHT)
+            )
         elif self._filter.value == _TAGS and not self._choices[_TAGS]:
             self._wait_for(f'This service has no tags. Set the filter type to "{_PATHS}" instead.')
         else:

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from apim_tools.catalog import Catalog
-from apim_tools.function import blueprint_of
-from apim_tools.generate.openapi import media
-from apim_tools.generate.openapi.document import Document
-from apim_tools.generate.openapi.service import Service
-from apim_tools.generate.openapi.syntax.json_text import members
-from apim_tools.generate.openapi.values import mapping, text, words
-from apim_tools.generate.sources.base import Description
-from apim_tools.generator import FunctionGenerator
+from apim_tools.catalog.catalog import Catalog
+from apim_tools.catalog.function import blueprint_of
+from apim_tools.generate.generator import FunctionGenerator
+from apim_tools.model.description import Description
+from apim_tools.openapi import media
+from apim_tools.openapi.document import Document
+from apim_tools.openapi.service import Service
+from apim_tools.openapi.syntax.json_text import members
+from apim_tools.openapi.values import mapping, text, words
 
 
 class Preview:

@@ -6,8 +6,8 @@ from typing import Any
 
 from apim_tools.generate.gateways.folder import Folder
 from apim_tools.generate.gateways.gateway import Gateway
-from apim_tools.generate.sources.base import Source
-from apim_tools.generator import FunctionGenerator
+from apim_tools.generate.generator import FunctionGenerator
+from apim_tools.model.description import Source
 
 _WIDEST = 100
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from apim_tools.display.terminal import one_line
-from apim_tools.notebook.display import without_maths
+from apim_tools.base.html import without_maths
+from apim_tools.base.terminal import one_line
 
 _MAX_BOXES = 100  # Each is a widget, and a browser draws thousands slowly.
 _FEW = 12

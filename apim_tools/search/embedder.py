@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol, TypeAlias
 
-from apim_tools.errors import SettingsError
-from apim_tools.sync_async import in_thread
+from apim_tools.base.errors import SettingsError
+from apim_tools.base.sync_async import in_thread
 
 QUERY_SECONDS = 10
 

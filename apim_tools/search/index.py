@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, SupportsIndex
 
-from apim_tools.errors import SettingsError
-from apim_tools.function import Function
+from apim_tools.base.errors import SettingsError
+from apim_tools.catalog.function import Function
 from apim_tools.search.english import terms
 from apim_tools.search.keywords import Keywords
 from apim_tools.search.meaning import Meaning

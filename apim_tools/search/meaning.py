@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from time import monotonic
 from typing import Any, NamedTuple, TypeVar
 
-from apim_tools.function import Function
+from apim_tools.catalog.function import Function
 from apim_tools.search.embedder import BadVectors, Embedder, Vector, cosines, embedder
 from apim_tools.search.service import ServiceIndex
 from apim_tools.search.vectors import vectors_by

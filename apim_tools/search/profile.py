@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from msgspec.json import decode
 
-from apim_tools.function import Function, blueprint_of
-from apim_tools.generate.openapi.responses import LIST
-from apim_tools.generate.schema.portable import description_of
+from apim_tools.catalog.function import Function, blueprint_of
+from apim_tools.openapi.responses import LIST
+from apim_tools.schema.portable import description_of
 from apim_tools.search.english import ACTIONS, ME, SEARCHING, Action, terms
 
 MAX_CHOICES = 20

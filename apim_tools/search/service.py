@@ -4,8 +4,8 @@ import weakref
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from apim_tools.function import Function, blueprint_of
-from apim_tools.locks import ProcessLock
+from apim_tools.base.locks import ProcessLock
+from apim_tools.catalog.function import Function, blueprint_of
 from apim_tools.search.links import Links
 from apim_tools.search.profile import profile
 from apim_tools.search.text import Postings

@@ -8,12 +8,12 @@ from typing import Any
 
 from msgspec import DecodeError, Struct, msgpack
 
-from apim_tools.cache import Cache
-from apim_tools.function import Function, blueprint_of
-from apim_tools.locks import ProcessLock
+from apim_tools.base.locks import ProcessLock
+from apim_tools.catalog.function import Function, blueprint_of
 from apim_tools.search.embedder import Embedder, Vector, cosines
 from apim_tools.search.english import split
 from apim_tools.search.service import ServiceIndex
+from apim_tools.storage.cache import Cache
 
 MAX_DESCRIPTION = 300
 BATCH = 96

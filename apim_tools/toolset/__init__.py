@@ -1,1 +1,1 @@
-"""What the two adapters share: which tools there are now, and how one is called. Not public."""
+"""What a model is given: the tools on offer, the steps round each call, handles, and the built-in tools."""

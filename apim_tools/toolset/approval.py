@@ -11,19 +11,17 @@ import secrets
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, NotRequired, Protocol, TypedDict
 
-from apim_tools.call.arguments import numbers
-from apim_tools.call.context import Call
-from apim_tools.call.pipeline import Approver, Denied
-from apim_tools.call.reply.reply import Reply
-from apim_tools.errors import SettingsError
-from apim_tools.function import blueprint_of
+from apim_tools.base.errors import SettingsError
+from apim_tools.base.sync_async import Mode
+from apim_tools.catalog.function import Call, blueprint_of
 from apim_tools.http.upload import outline_of_body
-from apim_tools.sync_async import Mode
-from apim_tools.workspace.arguments import as_given, checked, in_the_open, notes_on
-from apim_tools.workspace.workspace import Workspace
+from apim_tools.model import numbers
+from apim_tools.model.outcome import Error, Outcome
+from apim_tools.toolset.workspace.arguments import as_given, checked, in_the_open, notes_on
+from apim_tools.toolset.workspace.workspace import Workspace
 
 logger = logging.getLogger("apim_tools.approval")
 
@@ -34,12 +32,26 @@ RECORD_VERSION = 1
 _MOST_REMEMBERED = 100_000
 
 
-class Result(NamedTuple):
-    """As much of a `Reply` as a framework shows."""
+class Denied(Exception):
+    """The call was not approved. The text tells the model why."""
+
+
+class StoredResult(NamedTuple):
+    """As much of an outcome as a framework shows."""
 
     ok: bool
     text: str
     data: Any = None
+    sent: bool = True
+    status: int | None = None
+
+    @classmethod
+    def of(cls, outcome: Outcome) -> "StoredResult":
+        return cls(outcome.ok, outcome.text, outcome.data, outcome.sent, outcome.status)
+
+    def outcome(self) -> Outcome:
+        error: Error | None = None if self.ok else "failed"
+        return Outcome(text=self.text, error=error, data=self.data, sent=self.sent, status=self.status)
 
 
 class Question(TypedDict):
@@ -60,7 +72,7 @@ class Record(TypedDict, total=False):
     version: int  # A record without one is version 1.
     id: str  # Random, so that two copies of one paused run can be told from two runs.
     question: Question
-    result: Result
+    result: StoredResult
     script: str  # The name of a script's own record, in the workspace.
     script_bytes: int  # That record's size at the latest pause, to notice one that has lost its end.
     answers: dict[str, tuple[bool, str]]  # For LlamaIndex: a script's latest yes or no, and the reason.
@@ -86,15 +98,15 @@ class PausableRun(Protocol):
         """Raises the framework's own signal to pause, until there is an answer."""
 
 
-_ALREADY_STARTED = Result(
+_ALREADY_STARTED = StoredResult(
     False, "This call was already started, and its reply was lost. It may have been applied: check."
 )
-_TOO_NEW = Result(False, "Not sent: a newer release of apim-tools paused this call. Resume it with that release.")
+_TOO_NEW = "Not sent: a newer release of apim-tools paused this call. Resume it with that release."
 _used_approvals: OrderedDict[str, object] = OrderedDict()
 
 
-class Approval:
-    """One attempt at a call that may need approval."""
+class Attempt:
+    """One attempt at a call that may need approval, or at all the pages of a list."""
 
     def __init__(
         self,
@@ -105,45 +117,60 @@ class Approval:
         workspace: Workspace | None = None,
         *,
         scope: str = "",
+        before_write: Callable[[Call], None] | None = None,
     ) -> None:
         """`scope` tells the reviewer what a yes covers, where that is more than the one call."""
-        self._needs_approval, self._run, self._mode, self._how_to_pause = needs_approval, run, mode, how_to_pause
-        self._workspace, self._scope = workspace, scope
-        self._record, self._holding_record = Record(), AsyncExitStack()
+        self._needs_approval = needs_approval
+        self._run = run
+        self._mode = mode
+        self._how_to_pause = how_to_pause
+        self._workspace = workspace
+        self._scope = scope
+        self._before_write = before_write
+        self._record = Record()
+        self._holding_record = AsyncExitStack()
         self._decision: Decision | None = None
+        self._approved = False
         self._started = False
         self._note = ""
 
-    async def call(self, send: Callable[[Any, Approver], Awaitable[Reply | Result]], arguments: Any) -> Reply | Result:
-        """`send` runs the pipeline, which comes back to `_approve` once the arguments are checked."""
+    async def run(self, work: Callable[[Any], Awaitable[Outcome]], arguments: Any) -> Outcome:
+        """Gives an earlier attempt's result, or does the work, whose steps come back to `approve`."""
         if self._run is None:
-            return await send(arguments, self._approve)
+            return await work(arguments)
         async with self._holding_record:
             record = self._record = await self._holding_record.enter_async_context(self._run.record())
             if record.get("version", 1) > RECORD_VERSION:
-                return _TOO_NEW
+                return Outcome(text=_TOO_NEW, error="failed")
             if "result" in record:
-                return Result(*record["result"])
+                return StoredResult(*record["result"]).outcome()
             if "question" in record:  # Once asked, the answer holds, whatever the predicate would say by now.
                 asked = record["question"]
-                self._decision, arguments = await self._run.ask(asked), asked.get("exact", asked["arguments"])
-            reply = await send(arguments, self._approve)
+                self._decision = await self._run.ask(asked)
+                arguments = asked.get("exact", asked["arguments"])
+            outcome = await work(arguments)
             if not self._started:
-                return reply
-            result = Result(reply.ok, self._note + reply.text, reply.data)
-            await self._save({"result": result})
-            return result
+                return outcome
+            outcome = replace(outcome, text=self._note + outcome.text)
+            await self._save({"result": StoredResult.of(outcome)})
+            return outcome
 
-    async def _approve(self, call: Call) -> Call:
+    async def approve(self, call: Call) -> Call:
+        """The call that may be sent, which a reviewer may have edited. Raises `Denied`, or pauses the agent's run."""
+        if self._approved:  # The first page's approval covers the others.
+            return call
         if self._decision is None and await needs_asking(self._needs_approval, call, self._mode):
             self._decision = await self._ask(question(call))
         if self._decision is not None:
             call = self._as_decided(call, self._decision)
-        elif self._run is None or not is_write(call):
+        self._approved = True
+        if self._decision is not None or (self._run is not None and is_write(call)):
+            self._started = True
+            await self._save({"result": _ALREADY_STARTED})  # What a resume finds if the process dies while sending.
+        else:
             await self._holding_record.aclose()  # A read may be repeated, so other calls need not wait for it.
-            return call
-        self._started = True
-        await self._save({"result": _ALREADY_STARTED})  # What a resume finds if the process dies while sending.
+        if self._before_write and is_write(call):
+            self._before_write(call)
         return call
 
     async def _ask(self, asked: Question) -> Decision:
@@ -167,7 +194,12 @@ class Approval:
             raise Denied("The operation changed while it awaited approval. Call it again to ask anew.")
         if edited is not None:
             edited = numbers.from_plain(edited, [as_given(call.arguments)])
-            call = Call(call.function, checked(blueprint_of(call.function), edited, self._workspace), call.context)
+            arguments = checked(blueprint_of(call.function), edited, self._workspace)
+            if self._scope and arguments != call.arguments:
+                raise Denied(
+                    "The remaining pages can't be fetched with edited arguments. Call the tool itself with them."
+                )
+            call = Call(call.function, arguments, call.context)
             self._note = f"The reviewer changed the arguments to {_shown(call)}. The reply:\n"
         if "id" in self._record and not use_once(self._record["id"]):
             raise Denied("Another copy of this paused run has already sent this call. Do not repeat it.")

@@ -2,8 +2,32 @@
 
 from collections import defaultdict
 
-from apim_tools.function import Blueprint
-from apim_tools.generate.openapi.responses import LIST
+from msgspec.structs import replace
+
+from apim_tools.call.routes.table import FunctionDocument, RouteTable
+from apim_tools.catalog.blueprint import Blueprint
+from apim_tools.catalog.function import Function, blueprint_of
+from apim_tools.model.definition import Definition
+from apim_tools.openapi.responses import LIST
+
+_LONGEST_DESCRIPTION = 1024
+_LONGEST_OUTLINE = 500
+
+
+def with_outline(function: Function, table: RouteTable) -> Definition:
+    """The definition with an outline at the end of its description, for a model that writes scripts.
+
+    A shaped reply gets no outline, because the description says what the server sends.
+    """
+    blueprint = blueprint_of(function)
+    entry = None if table.empty else table.find(FunctionDocument(function))
+    room = min(_LONGEST_OUTLINE, max(_LONGEST_DESCRIPTION - len(blueprint.description), _LONGEST_OUTLINE // 2))
+    if (entry and entry.route.shape) or not (outline := reply_outline(blueprint, room - len("\nReturns: "))):
+        return blueprint.definition
+    description, ending = blueprint.description, f"\nReturns: {outline}"
+    if len(description + ending) > _LONGEST_DESCRIPTION:
+        description = description[: _LONGEST_DESCRIPTION - len(ending) - 1] + "…"
+    return replace(blueprint.definition, description=description + ending)
 
 
 def reply_outline(blueprint: Blueprint, max_chars: int) -> str:

@@ -1,30 +1,25 @@
 """The tool `read_reply`, with which a model reads what a workspace holds, and fetches a list's other pages."""
 
 from contextlib import aclosing, suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from apim_tools.call.arguments.problems import refusal
-from apim_tools.call.context import Call
-from apim_tools.call.paging.loop import pages
-from apim_tools.call.paging.position import Position
-from apim_tools.call.pipeline import Approver, Denied
-from apim_tools.call.reply.decoding import Content
-from apim_tools.call.reply.reply import Reply
-from apim_tools.errors import ArgumentError
-from apim_tools.function import blueprint_of
-from apim_tools.toolset.approval import Approval, Result
+from apim_tools.base.errors import ArgumentError
+from apim_tools.call.paging import pages
+from apim_tools.catalog.function import blueprint_of
+from apim_tools.model.content import Content
+from apim_tools.model.outcome import Outcome, failure
+from apim_tools.model.page import Position
+from apim_tools.request.arguments.problems import refusal
+from apim_tools.storage.entry import Entry, HandleError, Source
+from apim_tools.toolset.approval import Attempt
 from apim_tools.toolset.builtin import BuiltinTool
-from apim_tools.toolset.operation import OperationTool
+from apim_tools.toolset.registry import OperationTool, Registry
 from apim_tools.toolset.tool import Caller
-from apim_tools.workspace.answers import Answerer, Query, query_of
-from apim_tools.workspace.content import content_of
-from apim_tools.workspace.entry import Entry, HandleError, Source
-from apim_tools.workspace.keeping import operation_of
-from apim_tools.workspace.merging import MergedPages
-from apim_tools.workspace.workspace import Workspace, folder_of
-
-if TYPE_CHECKING:
-    from apim_tools.toolset.toolset import Toolset
+from apim_tools.toolset.workspace.answers import Answerer, Query, query_of
+from apim_tools.toolset.workspace.content import content_of
+from apim_tools.toolset.workspace.keeping import operation_of
+from apim_tools.toolset.workspace.merging import MergedPages
+from apim_tools.toolset.workspace.workspace import Workspace, folder_of
 
 READ_REPLY = "read_reply"
 
@@ -53,11 +48,11 @@ _SCOPE = f"This one approval covers all the remaining pages of that list, up to 
 
 
 class ReadReply(BuiltinTool):
-    def __init__(self, toolset: "Toolset", workspace: Workspace) -> None:
-        super().__init__(toolset, READ_REPLY, _DESCRIPTION, _ARGUMENTS, ["handle"])
+    def __init__(self, registry: Registry, workspace: Workspace) -> None:
+        super().__init__(registry, READ_REPLY, _DESCRIPTION, _ARGUMENTS, ["handle"])
         self._workspace = workspace
 
-    async def run(self, arguments: dict[str, Any], caller: Caller) -> Reply | Result:
+    async def run(self, arguments: dict[str, Any], caller: Caller) -> Outcome:
         query, all_pages = query_of(arguments), arguments.get("all_pages", False)
         try:
             given = entry = self._workspace.get(arguments["handle"].strip())
@@ -70,9 +65,9 @@ class ReadReply(BuiltinTool):
             if all_pages and entry.about.source and not (query.offset and entry is not given):
                 reading.check_fields(query.fields)
                 return await self._with_all_pages(reading, entry.about.source, query, caller)
-            return Result(True, await caller.mode.run_blocking(reading.answer, query))
+            return Outcome(text=await caller.mode.run_blocking(reading.answer, query))
         except ArgumentError as error:
-            return Result(False, str(error)[: reading.room])
+            return failure(str(error)[: reading.room])
 
     def owns(self, arguments: Any) -> bool:
         """Whether this toolkit can serve the call in full, where an agent has several with a `read_reply`."""
@@ -80,7 +75,7 @@ class ReadReply(BuiltinTool):
             source = self._workspace.get(arguments.get("handle")).about.source
         except HandleError:
             return False
-        return source is None or source.tool in self.toolset.known
+        return source is None or source.tool in self.registry.known
 
     def _longest(self, entry: Entry) -> Entry:
         """The entry, or the longer list that `all_pages` has made of it."""
@@ -91,38 +86,35 @@ class ReadReply(BuiltinTool):
     def _answerer(self, entry: Entry) -> Answerer:
         binary = entry.about.kind == "binary"  # It may be too large for memory, and can only be described.
         content = Content("binary", entry.media_type) if binary else content_of(entry)
-        routes = (each.route.max_reply_chars for each in self.toolset.pipeline.table.entries)
+        routes = (each.route.max_reply_chars for each in self.registry.settings.sender.table.entries)
         return Answerer(self._workspace, entry, content, entry.about.room or min(routes, default=_USUAL_ROOM))
 
-    async def _with_all_pages(self, first: Answerer, source: Source, query: Query, caller: Caller) -> Reply | Result:
+    async def _with_all_pages(self, first: Answerer, source: Source, query: Query, caller: Caller) -> Outcome:
         """Asks for approval as the operation itself would, once for all the pages."""
 
-        async def send(arguments: Any, approve: Approver | None) -> Reply:
-            if (tool := await self._tool(source, caller)) is None:
+        attempt = await self.registry.attempt(caller, _SCOPE)
+
+        async def work(_: Any) -> Outcome:
+            tool = await self._tool(source, caller)
+            if tool is None:
                 why = f"{source.tool} was removed or changed, or is in another toolkit"
-                return Reply(text=f"Not sent: {why}. If you have it, call it for each page.", error="removed")
-            merged = await self._fetch(first, source, tool, caller, approve and _once(approve))
+                return Outcome(text=f"Not sent: {why}. If you have it, call it for each page.", error="removed")
+            merged = await self._fetch(first, source, tool, caller, attempt)
             return await caller.mode.run_blocking(self._answer, first, merged, query)
 
-        if self.toolset.needs_approval is None:
-            return await send(source.arguments, None)
-        run = await caller.find_run()
-        approval = Approval(
-            self.toolset.needs_approval, run, caller.mode, caller.how_to_pause, self._workspace, scope=_SCOPE
-        )
-        return await approval.call(send, source.arguments)
+        return await attempt.run(work, source.arguments)
 
     async def _tool(self, source: Source, caller: Caller) -> OperationTool | None:
-        tool = (await self.toolset.snapshot(caller.mode)).tools.get(source.tool)
+        tool = (await self.registry.snapshot(caller.mode)).tools.get(source.tool)
         function = await tool.latest(caller.mode) if tool else None
         same = function is not None and operation_of(function) == source.operation and blueprint_of(function).is_read
         return tool if same else None
 
     async def _fetch(
-        self, first: Answerer, source: Source, tool: OperationTool, caller: Caller, approve: Approver | None
+        self, first: Answerer, source: Source, tool: OperationTool, caller: Caller, attempt: Attempt
     ) -> MergedPages:
-        async def send(position: Position | None) -> Reply:
-            return await tool.send(source.arguments, caller, approve, position)
+        async def send(position: Position | None) -> Outcome:
+            return await tool.send(source.arguments, caller, attempt, position)
 
         merged = MergedPages(first, source)
         async with aclosing(pages(send, _MOST_PAGES, after=source.bookmark)) as replies:
@@ -131,7 +123,7 @@ class ReadReply(BuiltinTool):
                     break
         return merged
 
-    def _answer(self, first: Answerer, merged: MergedPages, query: Query) -> Reply:
+    def _answer(self, first: Answerer, merged: MergedPages, query: Query) -> Outcome:
         if (refused := merged.refusal) is not None:
             return refused
         reading, lead = merged.kept(self._workspace)
@@ -139,22 +131,8 @@ class ReadReply(BuiltinTool):
             with suppress(OSError):
                 folder_of(self._workspace).link(first.entry.handle, reading.entry.handle)
         try:
-            return Reply(text=reading.answer(query, lead))
+            return Outcome(text=reading.answer(query, lead))
         except ArgumentError as error:
-            return Reply(
+            return Outcome(
                 text=f"{error}\nThe pages are kept as {reading.entry.handle}."[: first.room], error="arguments"
             )
-
-
-def _once(approve: Approver) -> Approver:
-    """Asks about the first of the remaining pages, and lets the answer hold for the others."""
-    approved = False
-
-    async def approve_page(call: Call) -> Call:
-        nonlocal approved
-        if not approved and (await approve(call)).arguments != call.arguments:
-            raise Denied("The remaining pages can't be fetched with edited arguments. Call the tool itself with them.")
-        approved = True
-        return call
-
-    return approve_page

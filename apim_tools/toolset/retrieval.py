@@ -1,31 +1,34 @@
 """What the two frameworks' tool retrievers share."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from itertools import chain, zip_longest
 from typing import Any
 
-from apim_tools.catalog import Catalog, by_name
-from apim_tools.errors import SettingsError
+from apim_tools.base.errors import SettingsError
+from apim_tools.catalog.catalog import Catalog, by_name
 from apim_tools.search.embedder import embedder
 from apim_tools.search.english import terms
 
 _MOST_MESSAGES = 4
 
 
-def ranked(catalog: Catalog, query: str, count: int, embeddings: Any) -> list[str]:
+def ranked(catalog: Catalog, query: str, count: int, embeddings: Any, hidden: Set[str]) -> list[str]:
     """The names that best match. An agent looks a tool up by its name before each call, which needs no embedding."""
     is_a_name = query.strip() in by_name(catalog)
-    return [each.name for each in catalog.search(query, count, embeddings=None if is_a_name else embeddings)]
+    found = catalog.search(query, count + len(hidden), embeddings=None if is_a_name else embeddings)
+    return [each.name for each in found if each.name not in hidden][:count]
 
 
-def ranked_in_conversation(catalog: Catalog, messages: Sequence[str], count: int, embeddings: Any) -> list[str]:
+def ranked_in_conversation(
+    catalog: Catalog, messages: Sequence[str], count: int, embeddings: Any, hidden: Set[str]
+) -> list[str]:
     """The names for the last of a user's messages.
 
     A message such as "yes, go ahead" states no task, so its matches take turns with those of the messages before it.
     """
     rankings = []
     for message in reversed(messages[-_MOST_MESSAGES:]):
-        rankings.append(names := ranked(catalog, message, count, embeddings))
+        rankings.append(names := ranked(catalog, message, count, embeddings, hidden))
         if _states_a_task(catalog, message, names):
             break
     return [name for name in dict.fromkeys(chain(*zip_longest(*rankings))) if name][:count]

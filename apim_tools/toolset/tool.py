@@ -5,11 +5,12 @@ from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from apim_tools.call.reply.reply import Reply
-from apim_tools.function import Definition
-from apim_tools.shared import Shared
-from apim_tools.sync_async import Mode
-from apim_tools.toolset.approval import PausableRun, Result
+from apim_tools.base.context import context_or_ambient
+from apim_tools.base.shared import Shared
+from apim_tools.base.sync_async import Mode
+from apim_tools.model.definition import Definition
+from apim_tools.model.outcome import Outcome
+from apim_tools.toolset.approval import PausableRun
 
 FrameworkTool = TypeVar("FrameworkTool")
 
@@ -20,18 +21,21 @@ class Caller:
 
     mode: Mode
     context: Any
-    """The end user, where the framework passes one."""
+    """The end user's context, from the framework or else from `apim_tools.context`."""
     find_run: Callable[[], Awaitable[PausableRun | None]]
     """The call's place in a run that can pause, if there is one. Ask at most once, and only for approval."""
     how_to_pause: str
     """Advice for the programmer whose run can't pause."""
+
+    def __post_init__(self) -> None:
+        self.context = context_or_ambient(self.context)
 
 
 class Tool(Shared, ABC):
     definition: Definition
 
     @abstractmethod
-    async def call(self, arguments: Any, caller: Caller) -> Reply | Result:
+    async def call(self, arguments: Any, caller: Caller) -> Outcome:
         """Waits only through `caller.mode`. A refusal or a failure is a result, never an exception."""
 
     async def subject(self, arguments: Any, mode: Mode) -> Definition:

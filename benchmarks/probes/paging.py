@@ -8,7 +8,7 @@ from typing import Any
 import httpx
 
 from apim_tools import FunctionGenerator, Router
-from apim_tools.function import blueprint_of
+from apim_tools.catalog.function import blueprint_of
 from benchmarks.probes.meter import Figures, timed
 
 PAGE = {"name": "page", "in": "query", "schema": {"type": "integer"}}

@@ -21,7 +21,7 @@ def pauses(monkeypatch):
     async def sleep(_, seconds):
         slept.append(seconds)
 
-    monkeypatch.setattr("apim_tools.sync_async.Mode.sleep", sleep)
+    monkeypatch.setattr("apim_tools.base.sync_async.Mode.sleep", sleep)
     return slept
 
 

@@ -7,14 +7,14 @@ import httpx
 import pytest
 
 from apim_tools import ApiKey, Basic, Bearer, ClientCredentials, FunctionGenerator, Route, Router, SettingsError
+from apim_tools.call.router import sender_of
 from apim_tools.call.routes import table
-from apim_tools.router import pipeline_of
 from tests.call.shop import PATHS, SECRET, in_turn, shop
 from tests.loopback import describe
 
 
 def verify(router, functions):
-    table.verify(pipeline_of(router).table, list(functions))
+    table.verify(sender_of(router).table, list(functions))
 
 
 def test_each_endpoint_gets_its_own_credential(server, catalog, call):

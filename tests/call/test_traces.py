@@ -12,7 +12,7 @@ from apim_tools import ApiKey, Router
 from tests.call.shop import SECRET, in_turn
 from tests.toolset.agents import LangChain, LlamaIndex
 from tests.toolset.code.scripts import paged_shop
-from tests.workspace.kit import handle_in
+from tests.toolset.workspace.kit import handle_in
 
 
 @pytest.fixture

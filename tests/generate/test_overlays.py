@@ -7,7 +7,8 @@ import yaml
 from apim_tools import Bearer, FunctionGenerator, OpenAPI, Router, SettingsError
 from apim_tools.generate import overlays
 from apim_tools.generate.overlays import Overlays, apply
-from apim_tools.toolset.toolset import Toolset
+from apim_tools.toolset.registry import Registry
+from apim_tools.toolset.settings import checked_settings
 from tests.generate.projects.portal import Portal, api
 from tests.loopback import describe
 from tests.toolset.shop import NUMBER, TEXT, operation, shop
@@ -135,7 +136,7 @@ def test_overlays_follow_both_the_description_and_their_own_file(tmp_path):
     file.write_text(json.dumps(overlay({"target": "$.paths.*.get", "remove": True})))
     assert [function.name for function in generator.generate()] == ["addItem", "addOrder"]
     file.write_text("overlay: 1.1.0\nactions: [{target: oops, remove: true}]")
-    assert list(Toolset([generator], None, None).current().tools) == ["addItem", "addOrder"]
+    assert list(Registry([generator], checked_settings(router=None)).current().tools) == ["addItem", "addOrder"]
 
 
 def test_a_later_overlay_cannot_move_a_credential(server, other_server):

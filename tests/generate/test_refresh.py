@@ -6,9 +6,9 @@ import pytest
 import yaml
 
 from apim_tools import ApiKey, Bearer, FunctionGenerator, Route, Router, SourceError
+from apim_tools.base.sync_async import ASYNC, BLOCKING, run_now
+from apim_tools.generate.generator import live_catalog
 from apim_tools.generate.refresh import live, reader, waiting
-from apim_tools.generator import live_catalog
-from apim_tools.sync_async import ASYNC, BLOCKING, run_now
 from tests.loopback import describe
 from tests.making import body, parameter, record, ref
 

@@ -4,7 +4,7 @@ import httpx
 import pytest
 
 from apim_tools import Bearer
-from apim_tools.errors import SendError
+from apim_tools.base.errors import SendError
 from apim_tools.http.fetch import fetch
 from apim_tools.http.urls import origin
 

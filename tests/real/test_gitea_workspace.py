@@ -12,7 +12,7 @@ import pytest
 
 from apim_tools import Bearer, FunctionGenerator, Router
 from tests.toolset.agents import LangChain, LlamaIndex
-from tests.workspace.kit import handle_in, rows_in
+from tests.toolset.workspace.kit import handle_in, rows_in
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:.* tools would be shown to the model")]
 

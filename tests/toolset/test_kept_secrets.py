@@ -9,7 +9,7 @@ from apim_tools import Route, Router, TokenExchange, Workspace, context
 from tests.toolset.agents import LangChain, Script
 from tests.toolset.code.scripts import paged_shop, run, skus, turn
 from tests.toolset.shop import shop
-from tests.workspace.kit import handle_in
+from tests.toolset.workspace.kit import handle_in
 
 
 def stored_in(folder):

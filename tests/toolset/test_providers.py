@@ -19,9 +19,9 @@ from pydantic import BaseModel
 from apim_tools import FunctionGenerator
 from langchain_apim import APIMToolkit
 from llamaindex_apim import APIMToolSpec
-from tests.generate.dialects.rules import assert_strict, parts, shop
 from tests.loopback import Server
 from tests.making import size_of
+from tests.request.dialects.rules import assert_strict, parts, shop
 from tests.toolset.agents import ASK, THREAD, LangChain, Script
 from tests.toolset.test_converters import NOWHERE, SPECS, listed
 

@@ -12,14 +12,15 @@ from urllib.parse import quote
 import httpx
 from pydantic import SecretStr
 
-from apim_tools.call.context import Call, Evaluate
-from apim_tools.call.routes.checks import is_header_name, is_header_value, refuse_pickle
-from apim_tools.errors import SendError, SettingsError
-from apim_tools.generate.openapi.model import Place, place
+from apim_tools.base.errors import SendError, SettingsError
+from apim_tools.base.shared import Shared
+from apim_tools.base.sync_async import BLOCKING, Mode, run_now
+from apim_tools.call.checks import is_header_name, is_header_value, refuse_pickle
+from apim_tools.catalog.blueprint import Evaluate
+from apim_tools.catalog.function import Call
 from apim_tools.http.auth_flow import parts, together
 from apim_tools.http.urls import pairs_without, with_pairs
-from apim_tools.shared import Shared
-from apim_tools.sync_async import BLOCKING, Mode, run_now
+from apim_tools.model.operation import Place, place
 
 _Given = str | SecretStr | Awaitable[str | SecretStr | None] | None
 Value = str | SecretStr | Callable[[Call], _Given] | Callable[[], _Given]

@@ -14,10 +14,10 @@ from urllib.parse import quote
 
 import httpx
 
+from apim_tools.base.errors import SendError, SettingsError
 from apim_tools.call.auth.credentials import Credential, Flow, Value, basic_header
 from apim_tools.call.auth.tokens import Fetch, Slot, Slots, Token
-from apim_tools.call.routes.checks import checked_url, is_header_value
-from apim_tools.errors import SendError, SettingsError
+from apim_tools.call.checks import checked_url, is_header_value
 from apim_tools.http.deadline import allowance
 from apim_tools.http.exchange import REPEATABLE
 from apim_tools.http.urls import origin

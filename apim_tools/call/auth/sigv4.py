@@ -9,10 +9,10 @@ from urllib.parse import parse_qsl
 
 import httpx
 
-from apim_tools.call.routes.checks import refuse_pickle
-from apim_tools.errors import SendError
-from apim_tools.generate.gateways.aws.session import botocore_session
-from apim_tools.shared import Shared
+from apim_tools.base.errors import SendError
+from apim_tools.base.shared import Shared
+from apim_tools.call.checks import refuse_pickle
+from apim_tools.http.aws_session import botocore_session
 
 _HOST = re.compile(r"\.execute-api\.([a-z0-9-]+)\.")
 _SIGNED = ("host", "content-type", "x-amz-date", "x-amz-security-token")

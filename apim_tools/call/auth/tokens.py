@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from time import monotonic
 from typing import Any
 
-from apim_tools.errors import SendError
+from apim_tools.base.errors import SendError
 
 _MAX_CLIENTS = 4096
 

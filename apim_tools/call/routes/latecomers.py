@@ -1,8 +1,8 @@
 """Which credentials a service gets that joined its project after the first catalog."""
 
+from apim_tools.base.errors import SendError
 from apim_tools.call.routes.table import FunctionDocument, RouteEntry, RouteTable, has_secrets, holds
-from apim_tools.errors import SendError
-from apim_tools.function import Function, blueprint_of
+from apim_tools.catalog.function import Function, blueprint_of
 from apim_tools.http.urls import origin
 
 

@@ -11,7 +11,8 @@ from itertools import takewhile
 import httpx
 
 from apim_tools.call.routes.table import FunctionDocument, RouteEntry, RouteTable
-from apim_tools.function import Blueprint, Function, blueprint_of
+from apim_tools.catalog.blueprint import Blueprint
+from apim_tools.catalog.function import Function, blueprint_of
 from apim_tools.http.redirects import Follow
 from apim_tools.http.urls import origin
 

@@ -11,15 +11,16 @@ from uuid import UUID
 import httpx
 from pydantic import SecretStr
 
+from apim_tools.base.errors import SendError, SettingsError
+from apim_tools.base.shared import Shared
 from apim_tools.call.auth.credentials import is_ours, of_the_call, places_of, secrets_in
-from apim_tools.call.context import Call, Evaluate
-from apim_tools.call.routes.checks import checked_url, is_header_name, is_header_value, refuse_pickle
+from apim_tools.call.checks import checked_url, is_header_name, is_header_value, refuse_pickle
 from apim_tools.call.routes.expression import Expression
-from apim_tools.errors import SendError, SettingsError
-from apim_tools.generate.openapi.model import place
+from apim_tools.catalog.blueprint import Evaluate
+from apim_tools.catalog.function import Call
 from apim_tools.http.auth_flow import Auth, as_auth
 from apim_tools.http.secrets import secrets_in_setting
-from apim_tools.shared import Shared
+from apim_tools.model.operation import place
 
 _MAX_TIMEOUT = 10**6
 _MINIMUMS = {"retries": 0, "max_reply_chars": 1, "max_response_bytes": 1}

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import httpx
 
+from apim_tools.base.errors import SettingsError, hint, warn_user
 from apim_tools.call.auth.credentials import places_of
 from apim_tools.call.routes.route import Route, compiled, credentials_of
-from apim_tools.errors import SettingsError, hint, warn_user
-from apim_tools.function import Function, blueprint_of
+from apim_tools.catalog.function import Function, blueprint_of
 
 Key = str | tuple[str, str]
 Document = Mapping[str, Any]

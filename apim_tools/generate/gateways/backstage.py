@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 import httpx
 from pydantic import AliasPath, Field
 
-from apim_tools.errors import SourceError
+from apim_tools.base.errors import SourceError
 from apim_tools.generate.gateways.gateway import Choices, Gateway, natural, pick
 from apim_tools.generate.gateways.management import Item, Management, Record, error_body, required
-from apim_tools.generate.sources.base import Description
 from apim_tools.http.auth_flow import Auth
+from apim_tools.model.description import Description
 
 _ROOT = "/api/catalog"
 _SUMMARY = "metadata.name,metadata.namespace,metadata.etag,metadata.tags,spec.type"

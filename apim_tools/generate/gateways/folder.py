@@ -4,10 +4,10 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from apim_tools.errors import SourceError
+from apim_tools.base.errors import SourceError
 from apim_tools.generate.gateways.gateway import Gateway, natural
-from apim_tools.generate.sources.base import Description
 from apim_tools.generate.sources.file import File, missing_advice
+from apim_tools.model.description import Description
 
 _LAYOUT = "<project>/<service>/<version>.yaml or .json"
 _SUFFIXES = (".yaml", ".yml", ".json")

@@ -11,13 +11,13 @@ from dataclasses import dataclass, field, replace
 from inspect import get_annotations
 from typing import Any, NoReturn, TypeVar, cast
 
-from apim_tools.errors import APIMError, SettingsError, SourceError, hint
+from apim_tools.base.errors import APIMError, SettingsError, SourceError, hint
+from apim_tools.base.locks import ProcessLock
 from apim_tools.generate.sources.address import whole_address
-from apim_tools.generate.sources.base import Description, Source
 from apim_tools.generate.sources.errors import logger
 from apim_tools.generate.sources.memory import snapshot
 from apim_tools.generate.sources.remote import refreshing
-from apim_tools.locks import ProcessLock
+from apim_tools.model.description import Description, Source
 
 T = TypeVar("T")
 
@@ -314,6 +314,6 @@ def _versions(versions: Any) -> dict[str, str]:
 
 def declared_servers(description: Description) -> list[str]:
     """The one place where a source looks inside a description. The import is late, as the parser imports sources."""
-    from apim_tools.generate.openapi.servers import declared
+    from apim_tools.openapi.servers import declared
 
     return declared(description)

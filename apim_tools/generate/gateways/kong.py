@@ -8,12 +8,12 @@ from urllib.parse import quote
 import httpx
 from pydantic import AliasPath, Field
 
-from apim_tools.errors import SourceError
+from apim_tools.base.errors import SourceError
 from apim_tools.generate.gateways.gateway import Choices, Gateway, declared_servers, natural, once_per_refresh
 from apim_tools.generate.gateways.management import Item, Management, Record, error_body
-from apim_tools.generate.sources.base import Description
 from apim_tools.generate.sources.errors import Optionals
 from apim_tools.http.auth_flow import Auth
+from apim_tools.model.description import Description
 
 _ADVICE = {
     401: "Give a personal or system account's access token: auth=Bearer(token). It may have expired.",

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, WrapValidator, mode
 from pydantic.alias_generators import to_camel
 from pydantic_core import from_json
 
-from apim_tools.errors import SettingsError, SourceError
+from apim_tools.base.errors import SettingsError, SourceError
 from apim_tools.generate.sources.errors import StatusError, logger
 from apim_tools.generate.sources.remote import Remote, Verdict, parse_url
 from apim_tools.http.auth_flow import Auth

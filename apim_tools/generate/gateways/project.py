@@ -7,11 +7,11 @@ from fnmatch import fnmatchcase
 from itertools import count
 from typing import Any
 
-from apim_tools.errors import SourceError, hint
+from apim_tools.base.errors import SourceError, hint
 from apim_tools.generate.gateways.gateway import Choices, Project, asking, described, left_out, natural, pick_version
 from apim_tools.generate.sources.address import whole_address
-from apim_tools.generate.sources.base import Description
 from apim_tools.generate.sources.remote import refreshing
+from apim_tools.model.description import Description
 
 Listing = Mapping[str, Sequence[str]]
 """The name of each service, with the ids and other names that find it too."""

@@ -7,20 +7,20 @@ from contextlib import suppress
 from time import monotonic
 from typing import Any
 
-from apim_tools.cache import Cache
-from apim_tools.errors import SourceError
+from apim_tools.base.errors import SourceError
+from apim_tools.base.locks import ProcessLock
+from apim_tools.base.sync_async import in_thread
 from apim_tools.generate.fetched import ALONE, Fetched, cause_of
 from apim_tools.generate.gateways.gateway import Project, one_refresh
 from apim_tools.generate.gateways.project import Listing, Member, Members
 from apim_tools.generate.overlays import Action, Overlays
 from apim_tools.generate.refresh.reader import Reader
 from apim_tools.generate.refresh.stored import LISTINGS, CacheEntry
-from apim_tools.generate.sources.base import Source
 from apim_tools.generate.sources.errors import is_down
 from apim_tools.generate.sources.remote import refreshing
 from apim_tools.generate.sources.throttle import Throttle
-from apim_tools.locks import ProcessLock
-from apim_tools.sync_async import in_thread
+from apim_tools.model.description import Source
+from apim_tools.storage.cache import Cache
 
 _SIDE_BY_SIDE = 8
 

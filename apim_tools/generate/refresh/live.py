@@ -9,16 +9,16 @@ from dataclasses import dataclass
 from time import monotonic
 from typing import Any
 
-from apim_tools.catalog import Catalog
-from apim_tools.errors import APIMError
+from apim_tools.base.errors import APIMError
+from apim_tools.base.locks import ProcessLock
+from apim_tools.base.sync_async import in_thread
+from apim_tools.catalog.catalog import Catalog
 from apim_tools.generate.assembly import Assembly
 from apim_tools.generate.fetched import Fetched, cause_of
 from apim_tools.generate.filters import Filters
 from apim_tools.generate.identity import ProjectPins
 from apim_tools.generate.refresh.fetcher import Fetcher
 from apim_tools.generate.settings import Settings
-from apim_tools.locks import ProcessLock
-from apim_tools.sync_async import in_thread
 
 MAX_WAIT = 1.9
 """Seconds that an agent waits for a refresh. The manual promises 2, and waking up takes some of that."""

@@ -6,15 +6,15 @@ from functools import partial
 from time import monotonic
 from typing import Any
 
-from apim_tools.cache import Cache
-from apim_tools.errors import SourceError
+from apim_tools.base.errors import SourceError
 from apim_tools.generate.compression import Parsed
-from apim_tools.generate.openapi.document import Document
-from apim_tools.generate.openapi.service import Service
 from apim_tools.generate.overlays import Action, apply
 from apim_tools.generate.refresh.stored import DESCRIPTIONS, CacheEntry, Watch, stored_description
-from apim_tools.generate.sources.base import Description, Source
 from apim_tools.generate.sources.errors import is_down
+from apim_tools.model.description import Description, Source
+from apim_tools.openapi.document import Document
+from apim_tools.openapi.service import Service
+from apim_tools.storage.cache import Cache
 
 SETTLE_SECONDS = 30.0
 

@@ -9,13 +9,13 @@ from urllib.parse import unquote
 
 from msgspec import msgpack
 
-from apim_tools.cache import Cache
-from apim_tools.errors import SourceError
+from apim_tools.base.errors import SourceError
 from apim_tools.generate.compression import Parsed
 from apim_tools.generate.sources.address import whole_address
-from apim_tools.generate.sources.base import Description, Export, Source
 from apim_tools.generate.sources.errors import is_down, logger
 from apim_tools.generate.sources.memory import snapshot
+from apim_tools.model.description import Description, Export, Source
+from apim_tools.storage.cache import Cache
 
 DESCRIPTIONS, LISTINGS = "descriptions-1", "listings-1"
 _PIECE = re.compile(r"""[^/\\?&=:@#\s'"]{6,}""")

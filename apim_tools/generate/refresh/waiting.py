@@ -7,10 +7,10 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from time import monotonic
 
-from apim_tools.catalog import Catalog
+from apim_tools.base.shared import Shared
+from apim_tools.base.sync_async import Mode
+from apim_tools.catalog.catalog import Catalog
 from apim_tools.generate.refresh.live import MAX_WAIT, LiveCatalog
-from apim_tools.shared import Shared
-from apim_tools.sync_async import Mode
 
 _GRACE = 0.05  # Seconds that are left for the other toolkits after one has waited in vain.
 

@@ -8,8 +8,8 @@ from typing import NoReturn, TypeVar
 
 import httpx
 
-from apim_tools.errors import SourceError, UnpicklableError
-from apim_tools.generate import limits
+from apim_tools.base import limits
+from apim_tools.base.errors import SourceError, UnpicklableError
 from apim_tools.http.retry import retry_after
 
 logger = logging.getLogger("apim_tools.sources")

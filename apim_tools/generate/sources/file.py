@@ -8,10 +8,10 @@ from io import FileIO
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from apim_tools.errors import SourceError, nearest
-from apim_tools.generate import limits
-from apim_tools.generate.sources.base import Description
+from apim_tools.base import limits
+from apim_tools.base.errors import SourceError, nearest
 from apim_tools.generate.sources.errors import too_large
+from apim_tools.model.description import Description
 
 _SECOND = 10**9
 _FINE_TICK = _SECOND // 10  # Sub-second timestamps advance every few milliseconds.

@@ -9,10 +9,10 @@ from typing import Any, NoReturn
 
 import msgspec
 
-from apim_tools.errors import SourceError
-from apim_tools.generate import limits
-from apim_tools.generate.sources.base import Description
+from apim_tools.base import limits
+from apim_tools.base.errors import SourceError
 from apim_tools.generate.sources.errors import too_large
+from apim_tools.model.description import Description
 
 _LOCATION = "the description given as a dict"
 _BYTES_PER_VALUE = 16  # Less than a value takes in any real file, with its key and punctuation.

@@ -7,14 +7,14 @@ from typing import Any, TypeAlias
 
 import httpx
 
-from apim_tools.errors import SourceError
+from apim_tools.base.errors import SourceError
 from apim_tools.generate.sources.address import whole_address
-from apim_tools.generate.sources.base import Description, Source
 from apim_tools.generate.sources.file import File, local_path
 from apim_tools.generate.sources.memory import Memory
 from apim_tools.generate.sources.remote import parse_url
 from apim_tools.generate.sources.url import Url
 from apim_tools.http.auth_flow import Auth
+from apim_tools.model.description import Description, Source
 
 Location: TypeAlias = str | os.PathLike[str] | httpx.URL | Mapping[str, Any]
 

@@ -9,9 +9,10 @@ from typing import Any, NoReturn, TypeVar
 
 import httpx
 
-from apim_tools.errors import SendError, SettingsError, SourceError
-from apim_tools.generate import limits
-from apim_tools.generate.sources.base import Description
+from apim_tools.base import limits
+from apim_tools.base.errors import SendError, SettingsError, SourceError
+from apim_tools.base.shared import Shared
+from apim_tools.base.sync_async import BLOCKING, run_now
 from apim_tools.generate.sources.errors import (
     Down,
     StatusError,
@@ -27,8 +28,7 @@ from apim_tools.http.auth_flow import Auth, as_auth
 from apim_tools.http.fetch import fetch
 from apim_tools.http.secrets import Secrets
 from apim_tools.http.urls import http_url, origin
-from apim_tools.shared import Shared
-from apim_tools.sync_async import BLOCKING, run_now
+from apim_tools.model.description import Description
 
 Verdict = Callable[[httpx.Response], tuple[int, str]]
 """The status that a reply stands for, and the server's own complaint, if it has one."""

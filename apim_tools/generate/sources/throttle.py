@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
+from apim_tools.base.locks import ProcessLock
 from apim_tools.generate.sources.errors import StatusError
-from apim_tools.locks import ProcessLock
 
 T = TypeVar("T")
 

@@ -8,11 +8,11 @@ from functools import partial
 
 import httpx
 
-from apim_tools.errors import SourceError
-from apim_tools.generate.sources.base import Description
+from apim_tools.base.errors import SourceError
 from apim_tools.generate.sources.remote import Remote, refreshing, shown
 from apim_tools.http.auth_flow import Auth
 from apim_tools.http.urls import http_url, origin
+from apim_tools.model.description import Description
 
 _HEADERS = {"Accept": "application/json, application/yaml;q=0.9, */*;q=0.8", "Cache-Control": "max-age=0"}
 _ADVICE = {

@@ -2,50 +2,49 @@
 
 import asyncio
 import json
-import re
 import sys
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
+from dataclasses import replace
 from functools import partial
 from itertools import count
 from typing import Any
 
-from apim_tools.call.context import Call
-from apim_tools.call.paging.loop import pages, shown_items
-from apim_tools.call.paging.position import Position
-from apim_tools.call.pipeline import Approver
-from apim_tools.call.reply.notes import INCOMPLETE
-from apim_tools.call.reply.reply import Reply, page_of, whole_of
-from apim_tools.function import blueprint_of
-from apim_tools.sync_async import Mode, in_thread, run_now
+from apim_tools.base.sync_async import Mode, in_thread, run_now
+from apim_tools.call.paging import pages
+from apim_tools.catalog.function import Call, blueprint_of
+from apim_tools.model.outcome import Outcome
+from apim_tools.model.page import Position
+from apim_tools.reply.paging.shown import shown_items
 from apim_tools.toolset.approval import (
-    Approval,
+    Attempt,
     Decision,
+    Denied,
     Predicate,
     Question,
     Record,
-    Result,
+    StoredResult,
     is_write,
     needs_asking,
     question,
     question_for_all,
 )
-from apim_tools.toolset.code.record import ScriptRecord
-from apim_tools.toolset.code.settings import Allowance
-from apim_tools.toolset.operation import OperationTool
+from apim_tools.toolset.code.record import ScriptRecord, stored_result
+from apim_tools.toolset.registry import OperationTool
+from apim_tools.toolset.script_limits import Allowance
+from apim_tools.toolset.steps.order import checked_call
 from apim_tools.toolset.tool import Caller
-from apim_tools.workspace.arguments import as_given
-from apim_tools.workspace.keeping import keep_reply
-from apim_tools.workspace.workspace import Workspace
+from apim_tools.toolset.workspace.arguments import as_given
+from apim_tools.toolset.workspace.keeping import keep_reply
+from apim_tools.toolset.workspace.workspace import Workspace
 
 _AT_A_TIME = 10
 _SHOWN_CHARS = 300
-_OVERLOADED = re.compile(r"HTTP (409|423|429|5\d\d)")
 _NOT_WHOLE = "The whole reply is not available."
 _ONE_AT_A_TIME = "\nThe server may not take parallel calls. A for loop sends one at a time."
 
-Send = Callable[[Any, Approver], Awaitable[Result]]
+Send = Callable[[Attempt, Any], Awaitable[Outcome]]
 Ask = Callable[[Question], Awaitable[Decision]]
 
 
@@ -61,18 +60,18 @@ class Calls:
         self._record, self._allowance, self._caller = record, allowance, caller
         self._approve, self._workspace = approve, workspace
 
-    async def one(self, step: int, tool: OperationTool, arguments: Any) -> Result:
+    async def one(self, step: int, tool: OperationTool, arguments: Any) -> Outcome:
         self._allowance.spend_calls(1)
         [arguments] = await self._in_dialect(tool, [arguments])
         return await self._call(f"{step}.0", partial(self._send, tool), arguments, partial(self._ask, step))
 
-    async def all_items(self, step: int, tool: OperationTool, arguments: Any) -> Result:
+    async def all_items(self, step: int, tool: OperationTool, arguments: Any) -> Outcome:
         key = f"{step}.0"
         self._allowance.spend_calls(1 + self._record.entries[key].get("later_pages", 0))
         [arguments] = await self._in_dialect(tool, [arguments])
         return await self._call(key, partial(self._send_pages, key, tool), arguments, partial(self._ask, step))
 
-    async def each(self, step: int, tool: OperationTool, many: list[Any]) -> list[Result]:
+    async def each(self, step: int, tool: OperationTool, many: list[Any]) -> list[Outcome]:
         self._allowance.spend_calls(len(many))
         calls = {f"{step}.{index}": arguments for index, arguments in enumerate(await self._in_dialect(tool, many))}
         entry, decision = self._record.entries[str(step)], Decision(False)
@@ -91,12 +90,12 @@ class Calls:
         async def call(key: str) -> bool:
             send = partial(self._send, tool)
             results[key] = await self._call(key, send, calls[key], decided, lambda _: "question" in entry)
-            return not _OVERLOADED.match(results[key].text)
+            return not _is_overloaded(results[key])
 
-        results: dict[str, Result] = {}
+        results: dict[str, Outcome] = {}
         await _side_by_side([partial(call, key) for key in calls], self._caller.mode)
-        if len(overloaded := [key for key in calls if _OVERLOADED.match(results[key].text)]) > 1:
-            results |= {key: Result(False, results[key].text + _ONE_AT_A_TIME) for key in overloaded}
+        if len(overloaded := [key for key in calls if _is_overloaded(results[key])]) > 1:
+            results |= {key: replace(results[key], text=results[key].text + _ONE_AT_A_TIME) for key in overloaded}
         return [results[key] for key in calls]
 
     async def _in_dialect(self, tool: OperationTool, many: list[Any]) -> list[Any]:
@@ -112,42 +111,39 @@ class Calls:
         """Takes each call as far as approval. If any needs it, the question shows all that were not refused by then."""
         checked: dict[str, Call] = {}
         needed = []
-
-        async def stop(key: str, call: Call) -> Call:
-            needed.append(await needs_asking(self._approve, call, self._caller.mode))
-            checked[key] = call
-            raise _Checked
-
+        attempt = Attempt(None, None, self._caller.mode, self._caller.how_to_pause)
         for key in self._unanswered(calls):
-            with suppress(_Checked):
-                refused = await tool.send(calls[key], self._caller, partial(stop, key))
-                self._record.note(key, result=[False, refused.text])
+            call = await tool.tool_call(calls[key], self._caller, attempt)
+            call = call if isinstance(call, Outcome) else await checked_call(call)
+            if isinstance(call, Outcome):
+                self._record.note_result(key, StoredResult.of(call))
+                continue
+            try:
+                needed.append(await needs_asking(self._approve, call.public, self._caller.mode))
+                checked[key] = call.public
+            except Denied as why:
+                self._record.note_result(key, StoredResult.of(call.refused("denied", f"Not sent: denied. {why}")))
         if any(needed):
-            for key, call in checked.items():
-                self._record.note(key, question=question(call))
+            for key, valid in checked.items():
+                self._record.note(key, question=question(valid))
             self._record.note(str(step), question=question_for_all(list(checked.values())))
 
-    async def _call(self, key: str, send: Send, arguments: Any, ask: Ask, approve: Predicate | None = None) -> Result:
+    async def _call(self, key: str, send: Send, arguments: Any, ask: Ask, approve: Predicate | None = None) -> Outcome:
         entry = self._record.entries[key]
-        if "result" in entry:
-            ok, text = entry["result"]
-            return Result(ok, text, entry.pop("data", None))
+        if stored := stored_result(entry):
+            entry.pop("data", None)
+            return stored.outcome()
 
-        async def send_and_note_a_write(arguments: Any, approver: Approver) -> Result:
-            async def approved(call: Call) -> Call:
-                if is_write(call := await approver(call)):
-                    self._record.note(key, write=[call.function.name, as_given(call.arguments)])
-                return call
-
-            return await send(arguments, approved)
+        def note_write(call: Call) -> None:
+            self._record.note(key, write=[call.function.name, as_given(call.arguments)])
 
         run = _CallInScript(self._record, key, ask) if self._record.can_pause else None
-        mode, how_to_pause = self._caller.mode, self._caller.how_to_pause
-        approval = Approval(approve or self._approve, run, mode, how_to_pause)
-        result = await approval.call(send_and_note_a_write, arguments)
+        caller = self._caller
+        attempt = Attempt(approve or self._approve, run, caller.mode, caller.how_to_pause, before_write=note_write)
+        outcome = await attempt.run(partial(send, attempt), arguments)
         if "result" not in entry:
-            self._record.note(key, result=[result.ok, result.text], data=result.data)
-        return Result(result.ok, result.text, result.data)
+            self._record.note_result(key, StoredResult.of(outcome))
+        return outcome
 
     async def _ask(self, step: int, asked: Question) -> Decision:
         decision = await self._record.ask({**asked, "step": step})
@@ -156,52 +152,68 @@ class Calls:
         edit = json.dumps(dict(decision.edited), ensure_ascii=False, default=str)
         return Decision(False, f"(An edit is not possible in a script. They wanted the arguments {edit}.)")
 
-    async def _send(self, tool: OperationTool, arguments: Any, approve: Approver) -> Result:
+    async def _send(self, tool: OperationTool, attempt: Attempt, arguments: Any) -> Outcome:
+        """The outcome's `data` is what the script is given."""
         self._allowance.check_bytes()
-        reply = await tool.send(arguments, self._caller, approve)
-        if not reply.ok or (whole := whole_of(reply)) is None:
-            return Result(False, reply.text)
-        if whole.content.withheld or INCOMPLETE in whole.notes:
+        outcome = await tool.send(arguments, self._caller, attempt)
+        body = outcome.body
+        if not outcome.ok or body is None:
+            return replace(outcome, data=None, body=None)
+        if body.content.withheld or body.incomplete:
             # A write was applied all the same, and an exception would invite the next script to repeat it.
-            was_write = (page := page_of(reply)) is not None and not page.scheme.is_read
-            return Result(True, "", reply.text) if was_write else Result(False, f"{_NOT_WHOLE} {reply.text}")
-        if whole.content.kind == "empty" and whole.notes:
-            return Result(True, "", whole.notes)
-        if whole.content.kind != "binary":
-            self._allowance.bytes += len(whole.content.text)
-            return Result(True, "", whole.content.text if whole.content.kind == "text" else whole.content.data)
+            function = await tool.latest(self._caller.mode)
+            if function and not blueprint_of(function).is_read:
+                return _with_value(outcome, outcome.text)
+            return _failed(outcome, f"{_NOT_WHOLE} {outcome.text}")
+        if body.content.kind == "empty" and outcome.notes:
+            return _with_value(outcome, outcome.notes)
+        if body.content.kind != "binary":
+            self._allowance.bytes += len(body.content.text)
+            return _with_value(outcome, body.content.text if body.content.kind == "text" else body.content.data)
         try:
-            entry = await self._caller.mode.run_blocking(keep_reply, self._workspace, reply)
+            return _with_value(outcome, await self._caller.mode.run_blocking(keep_reply, self._workspace, outcome))
         except OSError as error:
-            return Result(False, f"HTTP {reply.status}, but the file could not be kept: {error.strerror}.")
-        return Result(True, "", entry.handle)
+            return _failed(outcome, f"HTTP {outcome.status}, but the file could not be kept: {error.strerror}.")
 
-    async def _send_pages(self, key: str, tool: OperationTool, arguments: Any, approve: Approver) -> Result:
+    async def _send_pages(self, key: str, tool: OperationTool, attempt: Attempt, arguments: Any) -> Outcome:
         later_pages = count(1)
 
-        async def send(position: Position | None) -> Reply:
+        async def send(position: Position | None) -> Outcome:
             self._allowance.check_bytes()
-            if position is None:
-                return await tool.send(arguments, self._caller, approve)
-            self._allowance.spend_calls(1)
-            self._record.note(key, later_pages=next(later_pages))
-            return await tool.send(arguments, self._caller, None, position)  # The first page's approval covers it.
+            if position is not None:
+                self._allowance.spend_calls(1)
+                self._record.note(key, later_pages=next(later_pages))
+            return await tool.send(arguments, self._caller, attempt, position)
 
         items: list[Any] = []
-        async for reply in pages(send, max_pages=sys.maxsize):
-            if not reply.ok or (whole := whole_of(reply)) is None:
-                return Result(False, f"The list is incomplete, after {len(items)} items. " * bool(items) + reply.text)
-            if (page := shown_items(reply)) is None:
-                return Result(False, f"The call succeeded, but its reply holds no list: {reply.text:.{_SHOWN_CHARS}}")
-            self._allowance.bytes += len(whole.content.text)
+        async for outcome in pages(send, max_pages=sys.maxsize):
+            if not outcome.ok:
+                lead = f"The list is incomplete, after {len(items)} items. " if items else ""
+                return _failed(outcome, lead + outcome.text)
+            page = shown_items(outcome)
+            if page is None:
+                return _failed(
+                    outcome, f"The call succeeded, but its reply holds no list: {outcome.text:.{_SHOWN_CHARS}}"
+                )
+            self._allowance.bytes += len(outcome.body.content.text) if outcome.body else 0
             items += page
-        if reply.has_more:
-            return Result(False, f"The list is incomplete: after {len(items)} items, the next page can't be fetched.")
-        return Result(True, "", items)
+        if outcome.has_more:
+            return _failed(
+                outcome, f"The list is incomplete: after {len(items)} items, the next page can't be fetched."
+            )
+        return _with_value(outcome, items)
 
 
-class _Checked(Exception):
-    """Stops a call that is valid before it is sent."""
+def _with_value(outcome: Outcome, value: Any) -> Outcome:
+    return Outcome(text="", data=value, sent=outcome.sent, status=outcome.status)
+
+
+def _failed(outcome: Outcome, text: str) -> Outcome:
+    return Outcome(text=text, error=outcome.error or "failed", sent=outcome.sent, status=outcome.status)
+
+
+def _is_overloaded(outcome: Outcome) -> bool:
+    return outcome.status is not None and (outcome.status in (409, 423, 429) or outcome.status >= 500)
 
 
 class _CallInScript:
@@ -218,8 +230,7 @@ class _CallInScript:
     async def save(self, record: Record) -> None:
         await self._record.keep()
         if "result" in record:
-            ok, text, data = record["result"]
-            self._record.note(self._key, result=[ok, text], data=data)
+            self._record.note_result(self._key, record["result"])
         else:
             self._record.note(self._key, question=record["question"])
 

@@ -16,16 +16,16 @@ from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, Self
 
-from apim_tools.sync_async import Mode
-from apim_tools.toolset.approval import RECORD_VERSION, Decision, PausableRun, Question, Result, digest
-from apim_tools.toolset.code.settings import Stopped
-from apim_tools.workspace.workspace import Workspace, folder_of
+from apim_tools.base.sync_async import Mode
+from apim_tools.model.outcome import Outcome
+from apim_tools.toolset.approval import RECORD_VERSION, Decision, PausableRun, Question, StoredResult, digest
+from apim_tools.toolset.script_limits import Stopped
+from apim_tools.toolset.workspace.workspace import Workspace, folder_of
 
-VERSION = 1
+VERSION = 2
 
 _POLL_SECONDS = 0.02
-_UNSENT = ("Not sent", "Not done")
-_UNKNOWN = Result(False, "It may have been applied: check.")
+_UNKNOWN = StoredResult(False, "It may have been applied: check.")
 _MISSING = (
     "Not run: this script had already started, and its record is missing. Another copy of this run has finished it, "
     "or the program resumed it without the same Workspace(path). Some of its writes may have been sent: check."
@@ -42,11 +42,14 @@ class ScriptRecord:
     """Entering it takes up what an earlier attempt kept, or raises `Unusable`. `run` is None where none can pause."""
 
     def __init__(self, run: PausableRun | None, workspace: Workspace, mode: Mode) -> None:
-        self._run, self._folder, self._mode, self.can_pause = run, folder_of(workspace), mode, run is not None
+        self._run = run
+        self._folder = folder_of(workspace)
+        self._mode = mode
+        self.can_pause = run is not None
         self.seed = secrets.randbits(63)
         self.entries: defaultdict[str, dict[str, Any]] = defaultdict(dict)
         """By key: "3" is the script's fourth step, and "3.0" the first call of that step."""
-        self.result: Result | None = None
+        self.result: Outcome | None = None
         """What the script gave, if an earlier attempt finished it."""
         self._id: str | None = None
         self._bytes_at_pause = 0
@@ -65,7 +68,7 @@ class ScriptRecord:
             if stored.get("version", 1) > RECORD_VERSION:
                 raise Unusable(_TOO_NEW)
             if "result" in stored:
-                self.result = Result(*stored["result"])
+                self.result = StoredResult(*stored["result"]).outcome()
             elif "script" in stored:
                 self._bytes_at_pause = stored.get("script_bytes", 0)
                 await self._resume(stored["script"])
@@ -93,10 +96,14 @@ class ScriptRecord:
                 self._unwritten.append(_encode(line))
                 self._flush()
 
-    def writes(self) -> Iterator[tuple[str, Any, Result]]:
+    def note_result(self, key: str, result: StoredResult) -> None:
+        self.note(key, result=[result.ok, result.text], data=result.data, sent=result.sent, status=result.status)
+
+    def writes(self) -> Iterator[tuple[str, Any, StoredResult]]:
         """The tool, the arguments and the result of each write that was sent, or may have been."""
         for _, entry in sorted(self.entries.items(), key=lambda item: list(map(int, item[0].split(".")))):
-            if "write" in entry and not (result := Result(*entry.get("result", _UNKNOWN))).text.startswith(_UNSENT):
+            result = stored_result(entry) or _UNKNOWN
+            if "write" in entry and result.sent:
                 name, arguments = entry["write"]
                 yield name, arguments, result
 
@@ -123,10 +130,10 @@ class ScriptRecord:
             await self._run.save({"version": RECORD_VERSION, "script": self._id, "script_bytes": size})
         return await self._run.ask(question)
 
-    async def finish(self, result: Result) -> Result:
+    async def finish(self, result: Outcome) -> Outcome:
         """The result takes the record's place, for a framework that runs the call once more."""
         if self._run is not None and self._id is not None:
-            await self._run.save({"version": RECORD_VERSION, "script": self._id, "result": result})
+            await self._run.save({"version": RECORD_VERSION, "script": self._id, "result": StoredResult.of(result)})
             if sys.platform == "win32":  # It deletes no open file.
                 self._close()
             with suppress(OSError):
@@ -166,6 +173,8 @@ class ScriptRecord:
         self.seed = start["seed"]
         for changes in map(json.loads, lines):
             self._clock += changes.pop("clock", [])
+            if start["version"] == 1 and "result" in changes:
+                changes.setdefault("sent", not changes["result"][1].startswith(("Not sent", "Not done")))
             self.entries[changes.pop("key")].update(changes)
         self._clock_noted = len(self._clock)
         file.seek(-len(torn), os.SEEK_END)  # Nothing was done on the strength of a half-written line.
@@ -180,6 +189,13 @@ class ScriptRecord:
             self._file.flush()
         except OSError as error:
             raise _unwritable(error) from None
+
+
+def stored_result(entry: dict[str, Any]) -> StoredResult | None:
+    if "result" not in entry:
+        return None
+    ok, text = entry["result"]
+    return StoredResult(ok, text, entry.get("data"), entry["sent"], entry.get("status"))
 
 
 def _encode(line: dict[str, Any]) -> bytes:

@@ -16,12 +16,12 @@ from typing import Any, NamedTuple
 
 import pydantic_monty as monty
 
-from apim_tools.errors import SettingsError
-from apim_tools.locks import ProcessLock
-from apim_tools.sync_async import Mode, in_thread, settle
+from apim_tools.base.errors import SettingsError
+from apim_tools.base.locks import ProcessLock
+from apim_tools.base.sync_async import Mode, in_thread, settle
 from apim_tools.toolset.code import generators
-from apim_tools.toolset.code.settings import Code, Stopped
 from apim_tools.toolset.code.values import Converter
+from apim_tools.toolset.script_limits import Code, Stopped
 
 _MOST_WORKERS = 64  # A script keeps its worker while it waits for a call, so one for each CPU would be too few.
 _MOST_PRINTED = 1_000_000

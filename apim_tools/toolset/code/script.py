@@ -2,23 +2,23 @@
 
 import datetime
 import hashlib
-from collections.abc import Mapping
 from typing import Any
 
 import msgspec
 
-from apim_tools.call.arguments import numbers
-from apim_tools.errors import ArgumentError, nearest
-from apim_tools.toolset.approval import Predicate, Result, digest
+from apim_tools.base.errors import ArgumentError, nearest
+from apim_tools.model import numbers
+from apim_tools.model.outcome import Outcome
+from apim_tools.toolset.approval import digest
 from apim_tools.toolset.code.calls import Calls
 from apim_tools.toolset.code.names import HELPERS, script_name
 from apim_tools.toolset.code.record import ScriptRecord
 from apim_tools.toolset.code.sandbox import Request, Sandbox
-from apim_tools.toolset.code.settings import Allowance, Code, Stopped
-from apim_tools.toolset.operation import OperationTool
+from apim_tools.toolset.registry import Offer, OperationTool, Registry
+from apim_tools.toolset.script_limits import Allowance, Code, Stopped
 from apim_tools.toolset.tool import Caller
-from apim_tools.workspace.content import content_of
-from apim_tools.workspace.workspace import Workspace
+from apim_tools.toolset.workspace.content import content_of
+from apim_tools.toolset.workspace.workspace import Workspace
 
 _LEAST_BYTES_A_FILE = 2**12  # What a disk gives even an empty one.
 _USAGE = {
@@ -39,14 +39,18 @@ class Script:
         self,
         limits: Code,
         record: ScriptRecord,
-        tools: Mapping[str, OperationTool],
-        approve: Predicate | None,
+        registry: Registry,
+        offer: Offer,
         workspace: Workspace,
         caller: Caller,
     ) -> None:
-        self._record, self._tools, self._workspace, self._mode = record, tools, workspace, caller.mode
+        self._record = record
+        self._tools = registry.known  # A withdrawn tool answers for itself.
+        self._offer = offer
+        self._workspace = workspace
+        self._mode = caller.mode
         self._allowance = Allowance(limits)
-        self._calls = Calls(record, self._allowance, caller, approve, workspace)
+        self._calls = Calls(record, self._allowance, caller, registry.settings.needs_approval, workspace)
         self.sandbox = Sandbox(limits, record.seed, self._is_defined, caller.mode)
         self._steps = 0
 
@@ -127,7 +131,7 @@ class Script:
     def _tool(self, name: str) -> OperationTool:
         if tool := self._find(name):
             return tool
-        offered = [script_name(own) for own, tool in list(self._tools.items()) if not tool.withdrawn]
+        offered = map(script_name, self._offer.tools)
         close = " or ".join(nearest(name, [*offered, *HELPERS]))
         raise _Raised(NameError(f"name {name!r} is not defined." + f" Did you mean {close}?" * bool(close)))
 
@@ -177,13 +181,13 @@ def _misused(helper: str) -> _Raised:
     return _Raised(TypeError(f"write {_USAGE[helper]}."))
 
 
-def _data(result: Result) -> Any:
+def _data(result: Outcome) -> Any:
     if not result.ok:
         raise _Raised(RuntimeError(result.text))
     return result.data
 
 
-def _entry(result: Result) -> dict[str, Any]:
+def _entry(result: Outcome) -> dict[str, Any]:
     return {"ok": True, "data": result.data} if result.ok else {"ok": False, "error": result.text}
 
 

@@ -1,21 +1,20 @@
 """The tool `run_python`: its definition, and what the model reads when a script ends."""
 
 import json
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from apim_tools.call.reply.decoding import Content
-from apim_tools.toolset.approval import Result
+from apim_tools.model.content import Content
+from apim_tools.model.outcome import Outcome, failure
+from apim_tools.toolset.approval import StoredResult
 from apim_tools.toolset.builtin import BuiltinTool
 from apim_tools.toolset.code.record import ScriptRecord, Unusable
 from apim_tools.toolset.code.script import Script
-from apim_tools.toolset.code.settings import Code, Stopped
+from apim_tools.toolset.registry import Registry
+from apim_tools.toolset.script_limits import Code, Stopped
 from apim_tools.toolset.tool import Caller
-from apim_tools.workspace.content import json_content, text_content
-from apim_tools.workspace.keeping import shown
-from apim_tools.workspace.workspace import Workspace
-
-if TYPE_CHECKING:
-    from apim_tools.toolset.toolset import Toolset
+from apim_tools.toolset.workspace.content import json_content, text_content
+from apim_tools.toolset.workspace.keeping import shown
+from apim_tools.toolset.workspace.workspace import Workspace
 
 _LONGEST_CODE = 200_000
 _LONGEST_LINE = 200
@@ -36,29 +35,29 @@ call_each. No tool calls in map(), filter() or key=. Fields may be missing or No
 
 
 class RunPython(BuiltinTool):
-    def __init__(self, toolset: "Toolset", limits: Code, workspace: Workspace) -> None:
+    def __init__(self, registry: Registry, limits: Code, workspace: Workspace) -> None:
         code = {"type": "string", "description": _SANDBOX.format(seconds=limits.seconds, max_calls=limits.max_calls)}
-        super().__init__(toolset, "run_python", _DESCRIPTION, {"code": code}, ["code"])
+        super().__init__(registry, "run_python", _DESCRIPTION, {"code": code}, ["code"])
         self._limits, self._workspace = limits, workspace
 
-    async def run(self, arguments: dict[str, Any], caller: Caller) -> Result:
+    async def run(self, arguments: dict[str, Any], caller: Caller) -> Outcome:
         if len(code := _unfenced(arguments["code"])) > _LONGEST_CODE:
-            return Result(False, f"Not run: the script is longer than {_LONGEST_CODE:,} characters.")
+            return failure(f"Not run: the script is longer than {_LONGEST_CODE:,} characters.")
         try:
             async with ScriptRecord(await caller.find_run(), self._workspace, caller.mode) as record:
                 return record.result or await record.finish(await self._run(code, record, caller))
         except Unusable as why:
-            return Result(False, str(why))
+            return failure(str(why))
 
-    async def _run(self, code: str, record: ScriptRecord, caller: Caller) -> Result:
-        await self.toolset.snapshot(caller.mode)
-        script = Script(self._limits, record, self.toolset.known, self.toolset.needs_approval, self._workspace, caller)
+    async def _run(self, code: str, record: ScriptRecord, caller: Caller) -> Outcome:
+        offer = await self.registry.offer(caller.context, caller.mode)
+        script = Script(self._limits, record, self.registry, offer, self._workspace, caller)
         try:
             value = await script.run(code)
         except Stopped as why:
             report = _failure(str(why), code, script.sandbox.line, record, script.sandbox.printed)
-            return Result(False, await self._shown(text_content(report), caller))
-        return Result(True, await self._shown(_output(script.sandbox.printed, value), caller), value)
+            return failure(await self._shown(text_content(report), caller))
+        return Outcome(text=await self._shown(_output(script.sandbox.printed, value), caller), data=value)
 
     async def _shown(self, content: Content, caller: Caller) -> str:
         if len(content.text) <= self._workspace.preview_chars:
@@ -94,7 +93,7 @@ def _failure(why: str, code: str, line: int | None, record: ScriptRecord, printe
     return "\n".join(parts + ["Printed:", printed.removesuffix("\n")] * bool(printed))
 
 
-def _write(name: str, arguments: Any, result: Result) -> str:
+def _write(name: str, arguments: Any, result: StoredResult) -> str:
     outcome = "" if result.ok else f" -> {' '.join(result.text.split()):.{_LONGEST_LINE}}"
     return f"- {name} {_json(arguments)}{outcome}"
 

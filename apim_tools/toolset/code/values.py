@@ -8,8 +8,8 @@ from typing import Any
 
 from pydantic_monty import MontyClassProxy
 
-from apim_tools.call.arguments.numbers import as_plain, exact
-from apim_tools.toolset.code.settings import Stopped
+from apim_tools.model.numbers import as_plain, exact
+from apim_tools.toolset.script_limits import Stopped
 
 _BYTES_A_VALUE = 64
 _DEEPEST = 100

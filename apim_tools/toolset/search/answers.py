@@ -6,9 +6,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from apim_tools.catalog import Catalog, by_name, index_of
-from apim_tools.errors import nearest
-from apim_tools.function import Function, blueprint_of
+from apim_tools.base.errors import nearest
+from apim_tools.catalog.catalog import Catalog, by_name, index_of
+from apim_tools.catalog.function import Function, blueprint_of
 from apim_tools.toolset.code.names import script_name
 from apim_tools.toolset.outline import reply_outline
 from apim_tools.toolset.search.manual import manual, nested, signature

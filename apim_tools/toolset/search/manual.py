@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 from msgspec.json import decode
 
-from apim_tools.errors import ArgumentError, hint
-from apim_tools.function import Blueprint
-from apim_tools.generate.openapi.model import Node, SchemaTable
-from apim_tools.generate.schema.fitting import Fitter
-from apim_tools.generate.schema.inlining import other_values, shown_properties
-from apim_tools.generate.schema.portable import Schema
-from apim_tools.generate.schema.prose import first_sentence, shortened
+from apim_tools.base.errors import ArgumentError, hint
+from apim_tools.catalog.blueprint import Blueprint
+from apim_tools.model.operation import Node, SchemaTable
+from apim_tools.schema.fitting import Fitter
+from apim_tools.schema.inlining import other_values, shown_properties
+from apim_tools.schema.portable import Schema
+from apim_tools.schema.prose import first_sentence, shortened
 from apim_tools.toolset.outline import reply_outline
 from apim_tools.toolset.search.notation import Member, about, fitting, joined, member_list, members, objects, type_of
 

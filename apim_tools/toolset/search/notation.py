@@ -7,8 +7,8 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from apim_tools.generate.schema.portable import Schema
-from apim_tools.generate.schema.prose import shortened
+from apim_tools.schema.portable import Schema
+from apim_tools.schema.prose import shortened
 
 _LEAST_ROOM = 40
 """An object gets no members in less room than this, and each member of one gets this much for its type."""

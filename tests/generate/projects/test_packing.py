@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from apim_tools import FunctionGenerator
-from apim_tools.function import blueprint_of
+from apim_tools.catalog.function import blueprint_of
 from tests.loopback import describe
 from tests.making import body, record, ref
 

@@ -1,7 +1,8 @@
 import pytest
 
 from apim_tools import Bearer, FunctionGenerator, Route, Router, SettingsError
-from apim_tools.toolset.toolset import Toolset
+from apim_tools.toolset.registry import Registry
+from apim_tools.toolset.settings import checked_settings
 from tests.generate.projects.portal import api
 from tests.loopback import Server
 
@@ -24,7 +25,7 @@ def token_sent(router, function, server):
 
 def test_a_key_that_names_the_service_comes_before_a_bare_one(generator, other_server):
     router = Router({"items": Bearer("bare"), ("Orders", "*"): Bearer("all"), ("Orders", "admin"): Bearer("exact")})
-    Toolset([generator], router, None).current()
+    Registry([generator], checked_settings(router=router)).current()
     sent = {function.name: token_sent(router, function, other_server) for function in generator.generate()}
     assert sent == {"Orders_items": "all", "Orders_admin": "exact", "Store_items": "bare"}
 
@@ -34,7 +35,9 @@ def test_a_key_that_names_the_service_comes_before_a_bare_one(generator, other_s
 )
 def test_a_key_that_is_never_used_is_warned_of(generator, key, advice):
     with pytest.warns(UserWarning, match=advice):
-        Toolset([generator], Router({("Orders", "*"): Bearer("a"), key: Bearer("b")}), None).current()
+        Registry(
+            [generator], checked_settings(router=Router({("Orders", "*"): Bearer("a"), key: Bearer("b")}))
+        ).current()
 
 
 def test_there_is_no_key_for_every_service():
@@ -107,9 +110,9 @@ def test_the_default_reaches_a_later_service_behind_the_same_gateway_and_warns_o
     generator, portal, other_server, caplog
 ):
     watched, direct = Router(default=Bearer("secret")), Router(default=Bearer("secret"))
-    Toolset([FunctionGenerator(portal.project(services="Orders"))], watched, None).current()
+    Registry([FunctionGenerator(portal.project(services="Orders"))], checked_settings(router=watched)).current()
     with pytest.warns(UserWarning, match="services="):
-        Toolset([generator], watched, None).current()
+        Registry([generator], checked_settings(router=watched)).current()
     portal.publish(Late=api("take", url=f"{other_server.url}/late"))
     for router in (watched, direct, direct):
         assert token_sent(router, generator.generate()["Late_take"], other_server) == "secret"
@@ -126,5 +129,5 @@ def test_a_service_that_returns_at_another_origin_is_refused(generator, portal, 
 
 def test_a_service_without_an_address_stops_no_other(generator, portal):
     portal.publish(Lost=api("a", url="{nowhere}"))
-    assert len(Toolset([generator], None, None).current().tools) == 4
+    assert len(Registry([generator], checked_settings(router=None)).current().tools) == 4
     assert "gives no address" in Router().call(generator.generate()["Lost_a"], {}).text

@@ -1,7 +1,7 @@
 import pytest
 
 from apim_tools import FilterError, FunctionGenerator, SettingsError
-from apim_tools.function import blueprint_of
+from apim_tools.catalog.function import blueprint_of
 from tests.generate.projects.portal import api, names
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")

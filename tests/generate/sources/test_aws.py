@@ -8,7 +8,7 @@ import pytest
 from moto.server import ThreadedMotoServer
 
 from apim_tools import ApiKey, AWSGateway, FunctionGenerator, Router, SettingsError, SourceError
-from apim_tools.generate import limits
+from apim_tools.base import limits
 from tests.generate.sources.aws_stand_in import REGION, Aws, error, paged, session
 from tests.generate.sources.samples import closed_url, generate, in_turn, names, shop
 

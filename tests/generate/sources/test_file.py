@@ -6,7 +6,7 @@ import time
 import pytest
 
 from apim_tools import FunctionGenerator, OpenAPI, SourceError
-from apim_tools.generate import limits
+from apim_tools.base import limits
 from tests.generate.sources.samples import COLOUR, generate, names, referring, shop, write
 
 posix = pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")

@@ -7,7 +7,7 @@ from types import MappingProxyType
 import pytest
 
 from apim_tools import FunctionGenerator, OpenAPI, SourceError
-from apim_tools.generate import limits
+from apim_tools.base import limits
 from tests.generate.sources.samples import COLOUR, generate, names, referring, shop, write
 
 

@@ -10,7 +10,7 @@ from email.utils import formatdate
 import pytest
 
 from apim_tools import ApiKey, Bearer, FunctionGenerator, OpenAPI, Router, SettingsError, SourceError
-from apim_tools.generate import limits
+from apim_tools.base import limits
 from apim_tools.generate.sources import remote
 from tests.generate.sources.samples import COLOUR, closed_url, generate, in_turn, names, referring, shop, write
 

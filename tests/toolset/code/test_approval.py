@@ -15,7 +15,7 @@ from llama_index.core.workflow import Context, HumanResponseEvent, InputRequired
 from pydantic import TypeAdapter
 
 from apim_tools import Bearer, Code, FunctionGenerator, Router, Workspace
-from apim_tools.toolset.operation import OperationTool
+from apim_tools.toolset.registry import OperationTool
 from langchain_apim import APIMToolkit
 from llamaindex_apim import APIMToolSpec
 from tests.toolset.agents import ASK, THREAD, LangChain, LlamaIndex, Outcome, Script, outcomes
@@ -167,7 +167,7 @@ if sku: addItem(sku=sku)
         (lambda file: file.write_bytes(b"?\n"), "damaged"),
         (lambda file: file.write_bytes(file.read_bytes()[:90]), "damaged"),
         (lambda file: file.write_bytes(b"".join(file.read_bytes().splitlines(keepends=True)[:3])), "damaged"),
-        (lambda file: file.write_bytes(file.read_bytes().replace(b'"version":1', b'"version":2')), "newer release"),
+        (lambda file: file.write_bytes(file.read_bytes().replace(b'"version":2', b'"version":3')), "newer release"),
     ],
 )
 def test_a_script_whose_record_cannot_be_used_is_never_started_again(server, tmp_path, change, words):

@@ -186,7 +186,7 @@ def test_a_field_that_may_be_a_scalar_is_not_outlined_as_a_list():
 
 
 def test_the_definition_is_small_and_a_toolkit_with_code_can_be_pickled(server):
-    toolkit = pickle.loads(pickle.dumps(APIMToolkit(shop(server.url), code=Code(max_calls=77))._toolset))
+    toolkit = pickle.loads(pickle.dumps(APIMToolkit(shop(server.url), code=Code(max_calls=77))._registry))
     definition = toolkit.builtins["run_python"].definition
     whole = json.dumps([definition.name, definition.description, definition.json_schema])
     assert len(definition.description) <= 1024 and len(whole) <= 1700 and "77 calls" in whole

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+from apim_tools.base.errors import ExpressionError, hint
 from apim_tools.call.routes.expression.values import EQUALITIES, METHODS, RELATIONS, member, number, truthy
-from apim_tools.errors import ExpressionError, hint
 
 _TOKEN = re.compile(
     r"""(?P<space>\s+)

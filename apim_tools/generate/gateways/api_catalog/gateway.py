@@ -9,18 +9,18 @@ from hashlib import sha256
 
 import httpx
 
-from apim_tools.errors import SourceError
+from apim_tools.base.errors import SourceError
 from apim_tools.generate.gateways.api_catalog.linkset import Link, read_links
 from apim_tools.generate.gateways.gateway import Choices, Gateway, natural
 from apim_tools.generate.gateways.management import required
-from apim_tools.generate.openapi.document import Document
-from apim_tools.generate.openapi.syntax.json_text import members, whole
-from apim_tools.generate.openapi.values import text
-from apim_tools.generate.sources.base import Description
 from apim_tools.generate.sources.remote import Remote, parse_url, shown
 from apim_tools.generate.sources.url import Url
 from apim_tools.http.auth_flow import Auth
 from apim_tools.http.urls import origin
+from apim_tools.model.description import Description
+from apim_tools.openapi.document import Document
+from apim_tools.openapi.syntax.json_text import members, whole
+from apim_tools.openapi.values import text
 
 _WELL_KNOWN = "/.well-known/api-catalog"
 _MAX_CATALOGUES = 100

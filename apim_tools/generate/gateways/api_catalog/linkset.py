@@ -8,10 +8,10 @@ from typing import Any
 import httpx
 from pydantic_core import from_json
 
-from apim_tools.errors import SourceError
-from apim_tools.generate.openapi.values import listed, mapping, text
+from apim_tools.base.errors import SourceError
 from apim_tools.generate.sources.remote import Remote, shown
 from apim_tools.http.urls import http_url
+from apim_tools.openapi.values import listed, mapping, text
 
 _ACCEPT = {"Accept": "application/linkset+json, application/json;q=0.9"}
 

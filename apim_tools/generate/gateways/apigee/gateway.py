@@ -7,13 +7,13 @@ from urllib.parse import quote
 
 import httpx
 
-from apim_tools.errors import SourceError
+from apim_tools.base.errors import SourceError
 from apim_tools.generate.gateways.apigee.records import Contents, Deployment, Lookup, Page, Resource, Spec, Version
 from apim_tools.generate.gateways.apigee.token import SIGN_IN, GoogleToken
 from apim_tools.generate.gateways.gateway import Choices, Gateway, natural, once_per_refresh
 from apim_tools.generate.gateways.management import Management, Record, error_body
-from apim_tools.generate.sources.base import Description
 from apim_tools.generate.sources.errors import Optionals, StatusError
+from apim_tools.model.description import Description
 
 if TYPE_CHECKING:
     from google.auth.credentials import Credentials

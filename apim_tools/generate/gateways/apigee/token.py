@@ -8,10 +8,10 @@ from typing import Any, NoReturn
 
 import httpx
 
-from apim_tools.errors import SettingsError, SourceError
+from apim_tools.base.errors import SettingsError, SourceError
+from apim_tools.base.locks import ProcessLock
+from apim_tools.base.shared import Shared
 from apim_tools.generate.sources.errors import Unreachable, refuse_pickle
-from apim_tools.locks import ProcessLock
-from apim_tools.shared import Shared
 
 SIGN_IN = "Run `gcloud auth application-default login`, or check credentials="
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]

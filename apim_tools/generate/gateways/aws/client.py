@@ -11,9 +11,10 @@ from typing import Any, NoReturn, TypeVar
 
 import httpx
 
-from apim_tools.errors import SendError, SourceError
-from apim_tools.generate import limits
-from apim_tools.generate.gateways.aws.session import botocore_session, given_key
+from apim_tools.base import limits
+from apim_tools.base.errors import SendError, SourceError
+from apim_tools.base.locks import ProcessLock
+from apim_tools.base.shared import Shared
 from apim_tools.generate.gateways.management import all_pages
 from apim_tools.generate.sources import remote
 from apim_tools.generate.sources.errors import (
@@ -27,9 +28,8 @@ from apim_tools.generate.sources.errors import (
 )
 from apim_tools.generate.sources.remote import check_transport, source_error
 from apim_tools.http import deadline
+from apim_tools.http.aws_session import botocore_session, given_key
 from apim_tools.http.fetch import fetch
-from apim_tools.locks import ProcessLock
-from apim_tools.shared import Shared
 
 REST, HTTP = "apigateway", "apigatewayv2"
 PAGE = 500  # the longest page of a list about REST APIs

@@ -10,10 +10,10 @@ import httpx
 from apim_tools.generate.gateways.aws.client import HTTP, PAGE, REST, Client
 from apim_tools.generate.gateways.aws.domains import Address, Domains
 from apim_tools.generate.gateways.aws.records import Api, Stage
-from apim_tools.generate.gateways.aws.session import dns_suffix
 from apim_tools.generate.gateways.gateway import Choices, Gateway, natural, pick
-from apim_tools.generate.sources.base import Description, Export
 from apim_tools.generate.sources.errors import Optionals, StatusError
+from apim_tools.http.aws_session import dns_suffix
+from apim_tools.model.description import Description, Export
 
 _DEFAULT_STAGE = "$default"
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from apim_tools.errors import SourceError
+from apim_tools.base.errors import SourceError
 from apim_tools.generate.sources.remote import Remote, parse_url
 
 _ADVICE = dict.fromkeys((401, 403, 404), "The link is valid for five minutes. Check the clock and any firewall.")

@@ -24,8 +24,8 @@ from apim_tools.generate.gateways.azure.records import (
 from apim_tools.generate.gateways.azure.token import EntraToken
 from apim_tools.generate.gateways.gateway import Choices, Gateway, natural, once_per_refresh, one_refresh, pick
 from apim_tools.generate.gateways.management import Management, error_body, required
-from apim_tools.generate.sources.base import Description, Export
 from apim_tools.generate.sources.errors import Optionals, StatusError
+from apim_tools.model.description import Description, Export
 
 if TYPE_CHECKING:
     from azure.core.credentials import TokenCredential

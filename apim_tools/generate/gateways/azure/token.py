@@ -8,7 +8,7 @@ from typing import Any
 
 import httpx
 
-from apim_tools.errors import SettingsError, SourceError
+from apim_tools.base.errors import SettingsError, SourceError
 from apim_tools.generate.gateways.gateway import once_per_refresh
 
 _EARLY = 300  # seconds before it expires at which a token is renewed

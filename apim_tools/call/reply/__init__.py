@@ -1,1 +1,0 @@
-"""Turns a response into what the model and the program read."""

@@ -1,1 +1,0 @@
-"""Output that the command line, the demo and notebooks share."""

@@ -1,0 +1,110 @@
+"""What an operation replies: the media type to ask for, and an outline for search."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any, NamedTuple
+
+from msgspec import Raw
+
+from apim_tools.openapi import media
+from apim_tools.openapi.document import Document
+from apim_tools.openapi.files import Unresolved
+from apim_tools.openapi.syntax.json_text import members, whole
+from apim_tools.openapi.values import listed, mapping, text, words
+
+LIST = "#[]"
+"""In an outline, this stands before each path that holds a list. Alone, it says that the reply is one."""
+_OTHER_FILE = re.compile(rb'\$ref"\s*+:\s*+"[^#]')
+_LEVELS = 3
+_MOST_NAMES = 600
+
+
+class Settled(NamedTuple):
+    """Responses that have been read, and so hold no reference to their document."""
+
+    media_types: str | None
+    names: tuple[str, ...]
+    header_names: tuple[str, ...] = ()
+
+    def accept(self) -> str | None:
+        return self.media_types
+
+    def outline(self) -> tuple[str, ...]:
+        return self.names
+
+    def headers(self) -> tuple[str, ...]:
+        return self.header_names
+
+
+class Unread:
+    """Responses that are read only when a function is called or searched for, which most never are."""
+
+    __slots__ = ("_document", "_fields", "_preferred")
+
+    def __init__(self, document: Document, fields: dict[str, Any], preferred: str | None) -> None:
+        self._document, self._fields, self._preferred = document, fields, preferred
+        given = fields.get("responses")
+        if type(given) is not Raw or _OTHER_FILE.search(given):
+            self._successes(fetch=True)  # Referenced files can be fetched only while the catalog is built.
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Settled, (self.accept(), self.outline(), self.headers())
+
+    def accept(self) -> str | None:
+        offered = [name for name in self._content() if type(name) is str]
+        best = media.choose(offered, self._preferred)
+        if best is None or media.kind_of(best) == "json" or media.essence(best) == media.essence(self._preferred or ""):
+            return best
+        return ", ".join(filter(media.is_sendable, offered))
+
+    def outline(self) -> tuple[str, ...]:
+        content = self._content()
+        holder = content.get(media.choose(map(text, content), None), content.get(""))
+        return tuple(dict.fromkeys(islice(self._names(whole(members(holder).get("schema"))), _MOST_NAMES)))
+
+    def headers(self) -> tuple[str, ...]:
+        replies = self._successes(fetch=False)
+        return tuple(text(name).lower() for reply in replies for name in mapping(reply.get("headers")))
+
+    def _successes(self, *, fetch: bool) -> list[dict[str, Any]]:
+        responses = mapping(self._fields.get("responses"))
+        given = [reply for status, reply in responses.items() if str(status).startswith("2")]
+        # A broken reference in a response has no bearing on the request, so it earns no warning.
+        return [self._document.follow(r, lambda _: None, fetch=fetch) for r in given or [responses.get("default")]]
+
+    def _content(self) -> dict[Any, Any]:
+        """Maps each media type of a successful response to the object that holds its schema."""
+        replies = self._successes(fetch=False)
+        if self._document.dialect.swagger:
+            produces = words(self._fields.get("produces")) or words(self._document.root.get("produces"))
+            return dict.fromkeys(produces or [""], replies[0])
+        return {name: holder for reply in replies[::-1] for name, holder in mapping(reply.get("content")).items()}
+
+    def _names(self, root: Any) -> Iterator[str]:
+        pending, seen = [(root, "", 0)], set[tuple[int, str]]()
+        may_be_scalar = set()  # Such a field is not shown as a list, though it may be one too.
+        for schema, prefix, level in pending:  # Breadth first: the list grows as it is read.
+            if not isinstance(schema, dict) or (id(schema), prefix) in seen or len(seen) > 4 * _MOST_NAMES:
+                continue
+            seen.add((id(schema), prefix))
+            same_level = [
+                inner for key in ("items", "allOf", "oneOf", "anyOf") if key in schema for inner in listed(schema[key])
+            ]
+            if "$ref" in schema and (reference := text(schema["$ref"])):
+                yield "#" + reference.rpartition("/")[2]
+                with suppress(Unresolved):
+                    same_level.append(self._document.target(reference, fetch=False))
+            if prefix and any(_is_scalar(branch) for key in ("oneOf", "anyOf") for branch in listed(schema.get(key))):
+                may_be_scalar.add(prefix)
+            if "items" in schema and prefix not in may_be_scalar:
+                yield LIST + prefix.removesuffix(".")
+            pending += ((child, prefix, level) for child in same_level)
+            for name, child in mapping(schema.get("properties")).items() if level < _LEVELS else ():
+                yield f"{prefix}{name}"
+                pending.append((child, f"{prefix}{name}.", level + 1))
+
+
+def _is_scalar(schema: Any) -> bool:
+    return isinstance(schema, dict) and schema.get("type") in ("string", "number", "integer", "boolean")

@@ -1,0 +1,125 @@
+"""Reads a file by what it holds, whatever its name and however it was saved."""
+
+import codecs
+import re
+import zlib
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec.json import Decoder
+
+from apim_tools.base.errors import SourceError
+from apim_tools.base.limits import MAX_DESCRIPTION_BYTES
+from apim_tools.openapi.syntax.failure import PastLimit, Unreadable
+from apim_tools.openapi.syntax.json_text import members, read_json, whole
+from apim_tools.openapi.syntax.yaml_text import read_yaml
+
+_JSON = re.compile(rb'(?:\s++|//[^\n]*+|#[^\n]*+|/\*.*?\*/|---[ \t]*[\r\n])*+(?:\{\s*+(?:["}/]|\Z)|\[)', re.S)
+_FENCE = re.compile(rb"\s*+```\w*")
+_PAGE = re.compile(rb"\s*+<")
+_VERSION = re.compile(rb"""version["']?[ \t]*+:[ \t]*+([0-9]{1,20}(?:\.[0-9]{0,20})?)[ \t]*+[,}#\r\n]""")
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+# Without a byte order mark, zero bytes among the first characters reveal UTF-16 or UTF-32.
+_ZEROS = {"x000": "utf-32-le", "000x": "utf-32-be", "x0x0": "utf-16-le", "0x0x": "utf-16-be"}
+_CHUNK = 2**14
+
+
+def parse(
+    content: bytes | str | Mapping[str, Any], location: str, warnings: list[str], shape: Decoder[Any] | None = None
+) -> Any:
+    """The file's data, in which JSON is opened only as far as `shape` says.
+
+    Raises `SourceError` with the file, line and cause.
+    """
+    if isinstance(content, Mapping):
+        return dict(content)
+    found: list[str] = []
+    try:
+        data = _unfenced(_as_utf8(content))
+        root = _read(data, found, shape)
+        if isinstance(root, dict) and "info" in root:
+            _respell_version(root, data)
+    except Unreadable as failure:
+        raise SourceError(f"Cannot read {location}: {failure}.") from None
+    warnings += (f"{location}, {warning}." for warning in found)
+    return root
+
+
+def _unfenced(data: bytes) -> bytes:
+    """A description that was copied from a page or a chat may still have its Markdown fence."""
+    fence = _FENCE.match(data)
+    return data[fence.end() :].rstrip().removesuffix(b"```") if fence else data
+
+
+def _read(data: bytes, warnings: list[str], shape: Decoder[Any] | None) -> Any:
+    if _PAGE.match(data):
+        raise Unreadable(
+            "it is an HTML or XML page, perhaps a login page or a documentation viewer, not an OpenAPI description. "
+            "Give the address of the JSON or YAML itself, with OpenAPI(url, auth=...) if it needs credentials"
+        )
+    if not _JSON.match(data):
+        return read_yaml(data, warnings)
+    return read_json(data, shape)
+
+
+def _respell_version(root: dict[str, Any], data: bytes) -> None:
+    """An unquoted `version: 1.10` is read as the number 1.1, but names version 1.10."""
+    info = members(root["info"])
+    version = whole(info.get("version"))
+    if type(version) in (int, float):
+        spellings = (found[1].decode() for found in _VERSION.finditer(data, max(0, data.find(b"info"))))
+        root["info"] = {**info, "version": next((text for text in spellings if float(text) == version), version)}
+
+
+def _as_utf8(content: bytes | str) -> bytes:
+    data = content.encode(errors="replace") if isinstance(content, str) else content
+    if data.startswith(b"\x1f\x8b"):
+        data = _unzipped(data)
+    if encoding := _wide_encoding(data):
+        data = _transcoded(data, encoding)
+    else:
+        _check_utf8(data)
+    return data.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")  # Old Windows tools end a file with 0x1A.
+
+
+def _unzipped(data: bytes) -> bytes:
+    stream = zlib.decompressobj(zlib.MAX_WBITS | 16)
+    try:
+        unzipped = stream.decompress(data, MAX_DESCRIPTION_BYTES + 1)
+    except zlib.error as error:
+        raise Unreadable(f"its gzip data is damaged ({error})") from None
+    if len(unzipped) > MAX_DESCRIPTION_BYTES:
+        raise PastLimit(f"it unpacks past the size limit of {MAX_DESCRIPTION_BYTES >> 20} MiB")
+    if not stream.eof:
+        raise Unreadable("its gzip data is cut short")
+    return unzipped
+
+
+def _wide_encoding(data: bytes) -> str | None:
+    marked = (encoding for mark, encoding in _MARKS.items() if data.startswith(mark))
+    return next(marked, None) or _ZEROS.get("".join("x" if byte else "0" for byte in data[:4]))
+
+
+def _transcoded(data: bytes, encoding: str) -> bytes:
+    try:
+        return data.decode(encoding).encode()
+    except UnicodeDecodeError as error:
+        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
+        raise Unreadable(f"it is not valid {encoding.upper()}. Save it as UTF-8", line) from None
+
+
+def _check_utf8(data: bytes) -> None:
+    # In chunks, because one wide character makes a whole text several times slower to decode.
+    view, start = memoryview(data), 0
+    try:
+        while start < len(data):
+            start += codecs.utf_8_decode(view[start : start + _CHUNK], "strict", start + _CHUNK >= len(data))[1]
+    except UnicodeDecodeError as error:
+        place = start + error.start
+        cause = f"byte 0x{data[place]:02X} is not UTF-8, and its encoding can only be guessed. Save the file as UTF-8"
+        raise Unreadable(cause, data.count(b"\n", 0, place) + 1) from None

@@ -1,0 +1,5 @@
+"""Reads a reply as one page of a list.
+
+`scheme` reads what the description says about paging, and `items` and `signals` read a reply. From those, `page` works
+out the `position` of the next page. `call/paging.py` asks for one page after another.
+"""

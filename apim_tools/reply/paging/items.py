@@ -1,0 +1,167 @@
+"""Finds a page's records in its JSON, and tells a page from a single record that holds a list."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+
+from apim_tools.model.page import Path
+from apim_tools.reply.paging import names
+from apim_tools.reply.paging.names import plain, role_of
+
+_LEVELS = 4
+_MOST_MEMBERS = 60  # An object with more is a map of records, or one wide record.
+_LIST = re.compile(
+    "data|items?|results?|values?|records|entries|elements|content|rows|hits|list|objects|resources|edges|nodes"
+    "|docs|matches|collection|(hydra)?member|features|entry|ids"
+)
+_ASIDE = re.compile(
+    "included?s?|errors?|warnings?|links?|schemas|facets|aggregations|sort|order|columns|fields|filters?|context"
+    "|meta(data)?|.*pag(ing|ination)"
+)
+_WRAPPER = re.compile("d|embedded|.*(response|results?)|payload|body|feed")
+_IDENTITY = re.compile("id|uuid|guid|gid|sid|key|sha|slug|login|username|name|title|email|(created|updated)(at|on)?")
+_ABOUT_THE_REPLY = re.compile(
+    "ok|success|status(code)?|code|msg|message|object|kind|type|(api)?version|url|uri|href|self|etag|took|time(dout)?"
+    "|timestamp|requestid|query|end|empty|shards|maxscore|odata.*|prev.*|first.*|last.*|incompleteresults"
+)
+_SUCCESS = re.compile(r"0+|2\d\d|ok|succe\w+", re.IGNORECASE)
+_FAILURE = re.compile(r"^\w*(error|fail|invalid|denied|limit)", re.IGNORECASE)
+_SIGNALS = (names.NEXT, names.MORE, names.PAGE_COUNT)
+
+
+def items_of(data: Any) -> list[Any] | None:
+    """The records of a list or a page. None for a single record, even one that holds a list."""
+    path = items_path(data)
+    return None if path is None else at(data, path)
+
+
+def items_path(data: Any, noun: str = "", *, is_paged: bool = False) -> Path | None:
+    """The keys that lead to the records. `noun` may name them, and `is_paged` says that a list is to be expected."""
+    if not isinstance(data, dict):
+        return () if isinstance(data, list) else None
+    found = [*_lists(data, noun, is_paged, _LEVELS)]
+    if not found and is_paged and not _is_record(data):
+        # The records themselves may be what other APIs put beside theirs, such as links or filters.
+        lists = [key for key, value in data.items() if _holds_things(value) and not key.startswith("error")]
+        found = [(key,) for key in lists if not _fields_beside(data, key)]
+    return max(found, key=lambda path: _likelihood(path, at(data, path), noun), default=None)
+
+
+def at(data: Any, path: Path) -> Any:
+    for key in path:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data
+
+
+def is_bare_envelope(data: Any) -> bool:
+    """Whether this is a page with its list left out, as many servers send an empty one."""
+    if not isinstance(data, dict):
+        return data in (None, [])
+    return not reports_failure(data) and all(
+        not value or _tells_of_the_list(plain(key)) or (_is_wrapper(plain(key)) and _is_flat_envelope(value))
+        for key, value in data.items()
+    )
+
+
+def reports_failure(data: Any) -> bool:
+    """Whether the body says that the call failed, as some servers do with HTTP 200."""
+    if not isinstance(data, dict):
+        return False
+    if any(data.get(key) is False for key in ("ok", "success")) or data.get("error") or data.get("errors"):
+        return True
+    if data.get("message") and data.keys() <= {"message", "code", "status"}:
+        return True
+    message, code = data.get("msg") or data.get("message"), str(data.get("code", 0))
+    has_bad_code = message and not _SUCCESS.fullmatch(code) and not _SUCCESS.fullmatch(str(message))
+    return bool(has_bad_code or _FAILURE.search(str(data.get("status"))))
+
+
+def _is_flat_envelope(data: Any) -> bool:
+    return isinstance(data, dict) and all(not value or _tells_of_the_list(plain(key)) for key, value in data.items())
+
+
+def _lists(node: Any, noun: str, is_paged: bool, levels: int) -> Iterator[Path]:
+    if not isinstance(node, dict) or not levels or len(node) > _MOST_MEMBERS:
+        return
+    for key, value in node.items():
+        if isinstance(value, list) and _may_be_records(node, key, noun, is_paged):
+            yield (key,)
+        elif isinstance(value, dict) and _may_wrap_records(node, key, is_paged):
+            yield from ((key, *path) for path in _lists(value, noun, is_paged or _goes_on(node), levels - 1))
+
+
+def _may_be_records(node: dict[str, Any], key: str, noun: str, is_paged: bool) -> bool:
+    name = plain(key)
+    if _ASIDE.fullmatch(name) and name != noun:
+        return False
+    is_named, is_record = name == noun or bool(_LIST.fullmatch(name)), _is_record(node)
+    if is_record and not (is_named or is_paged):
+        return False
+    others = _fields_beside(node, key)
+    if is_record:  # It takes two signs to show that this is a page which has an id or a name.
+        has_place = any(role_of(other) in ("size", "page", "offset") for other in node)
+        is_counted = has_place or name == noun or (is_named and len(others) == 1 and _has_total(node))
+        return _goes_on(node) or (is_paged and is_counted)
+    if is_paged or name == noun or not others or _goes_on(node):
+        return True
+    if is_named:
+        return _has_total(node) or not any(isinstance(node[other], str) for other in others)
+    return _has_total(node) and "total" not in node  # A bare `total` is as often a price.
+
+
+def _may_wrap_records(node: dict[str, Any], key: str, is_paged: bool) -> bool:
+    name = plain(key)
+    if _is_record(node):
+        return name == "embedded" and _goes_on(node)
+    if _ASIDE.fullmatch(name) and name != "meta":
+        return False
+    return is_paged or _is_wrapper(name) or not _fields_beside(node, key)
+
+
+def _fields_beside(node: dict[str, Any], key: str) -> list[str]:
+    return [other for other in node if other != key and not _tells_of_the_list(plain(other))]
+
+
+def _is_record(node: dict[str, Any]) -> bool:
+    scalars = (key for key, value in node.items() if isinstance(value, str | int) and not key.startswith("@"))
+    return any(_IDENTITY.fullmatch(plain(key)) for key in scalars)
+
+
+def _holds_things(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict) and "rel" not in value[0]
+
+
+def _is_wrapper(name: str) -> bool:
+    return bool(_WRAPPER.fullmatch(name) or _LIST.fullmatch(name))
+
+
+def _has_total(node: dict[str, Any]) -> bool:
+    return any(names.TOTAL.fullmatch(plain(key)) or names.COUNT.fullmatch(plain(key)) for key in node)
+
+
+def _goes_on(node: dict[str, Any]) -> bool:
+    """Whether the object has a place for saying that there is another page."""
+    holders = [value for key, value in node.items() if names.HOLDER.fullmatch(plain(key))]
+    keys = [key for holder in (node, *holders) if isinstance(holder, dict) for key in islice(holder, _MOST_MEMBERS)]
+    links = [link for holder in holders if isinstance(holder, list) for link in holder[:_MOST_MEMBERS]]
+    if "next" in map(relation_of, links):
+        return True
+    return any(signal.fullmatch(plain(key)) for key in keys if key != "pages" for signal in _SIGNALS)
+
+
+def relation_of(link: Any) -> str:
+    return plain(str(link.get("rel") or link.get("relation") or "")) if isinstance(link, dict) else ""
+
+
+@lru_cache(maxsize=4096)
+def _tells_of_the_list(name: str) -> bool:
+    patterns = (_ABOUT_THE_REPLY, _ASIDE, names.HOLDER, names.TOTAL, names.COUNT, *_SIGNALS, names.LAST)
+    return any(pattern.fullmatch(name) for pattern in patterns) or role_of(name) is not None
+
+
+def _likelihood(path: Path, items: list[Any], noun: str) -> tuple[bool, bool, bool, int]:
+    name = plain(path[-1])
+    is_named = name == noun or bool(_LIST.fullmatch(name))
+    return is_named, name in (noun, "ids"), bool(items) and isinstance(items[0], dict), len(items) - len(path)

@@ -1,0 +1,143 @@
+"""Where a page is, as a change to the first page's request.
+
+The change is made to the finished request, not to the arguments. So it is the same in both layouts, it can carry a
+parameter that the description leaves out, and it can never alter the origin or the path.
+"""
+
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Any, NamedTuple
+from urllib.parse import parse_qsl, quote, unquote_plus
+
+import httpx
+from msgspec import json
+
+from apim_tools.http.urls import pair_name, pairs_without, query_pairs, with_pairs
+from apim_tools.model.page import Change, Path, Position
+from apim_tools.reply.paging import names
+from apim_tools.reply.paging.items import at
+from apim_tools.reply.paging.names import plain, role_of
+from apim_tools.reply.paging.scheme import Scheme, Slot
+from apim_tools.request.styles import as_text, escaped, query_string
+from apim_tools.schema.argument_names import spells
+
+_TEMPLATE = re.compile(r"\{[?&][^{}]*\}")
+_PRESENTATION = re.compile("(sort|order)(by|order)?|direction|fields|select|expand|include|format|(api)?version|v")
+_SAFE_IN_QUERY = "%!$&'()*+,/:;=?@[]"
+
+
+class PageRequest(NamedTuple):
+    """What paging keeps of a request."""
+
+    first_url: httpx.URL
+    position: Position | None
+    values: dict[Slot, Any]
+    """The paging arguments that were sent."""
+
+
+def change_to(slot: Slot, value: Any) -> Change:
+    return Change(location=slot.location, path=slot.path, value=value)
+
+
+def changes_to(values: dict[Slot, Any]) -> Change:
+    """For several arguments of the query."""
+    pairs = (query_string([(slot.path[0], escaped(as_text(value)))]) for slot, value in values.items())
+    return Change(tuple(pairs), tuple(slot.path[0] for slot in values))
+
+
+def page_request(
+    request: httpx.Request, position: Position | None, scheme: Scheme
+) -> tuple[httpx.Request, PageRequest]:
+    """The request for the page at `position`, made from the first page's."""
+    turned = request if position is None else _changed(request, position.change, scheme.media_type)
+    return turned, PageRequest(request.url, position, _values(turned, scheme) if scheme.slots else {})
+
+
+def linked_page(link: str, first_url: httpx.URL, scheme: Scheme, credentials: Collection[str]) -> Position | None:
+    """Only the link's query is taken, less what the first request settled. None if the rest names no page."""
+    query = quote(_TEMPLATE.sub("", link).partition("#")[0].partition("?")[2], _SAFE_IN_QUERY, errors="replace")
+    barred = [*scheme.barred, *credentials]
+    offered = [pair for pair in query.split("&") if pair and not spells(pair_name(pair), barred)]
+    own = {pair_name(pair) for pair in query_pairs(first_url)}
+    turning = {name for name in own if _turns_the_page(name, scheme) and not spells(name, barred)}
+    pairs = [pair for pair in offered if not spells(pair_name(pair), own - turning)]
+    sent = {unquote_plus(pair) for pair in query_pairs(first_url)}
+    moved = [pair for pair in offered if pair_name(pair) in own - turning and unquote_plus(pair) not in sent]
+    if not any(_is_likely_a_place(pair, scheme) for pair in pairs):
+        # The list is paged by narrowing one of the caller's own bounds, such as `since`.
+        pairs += [pair for pair in moved if names.AMBIGUOUS.fullmatch(plain(pair_name(pair)))][:1]
+    if not any(_may_be_a_place(pair_name(pair)) for pair in pairs):
+        return None
+    # OData's `$top` bounds the whole list, so its next link says how many records remain.
+    pairs += [pair for pair in moved if pair_name(pair) == "$top"]
+    change = Change(tuple(pairs), tuple(sorted(turning | own & {*map(pair_name, pairs)})))
+    return Position("link", change, stated=True, improvised=not set(moved) <= set(pairs))
+
+
+def _turns_the_page(name: str, scheme: Scheme) -> bool:
+    role = next((slot.role for slot in scheme.slots if slot.path == (name,)), None)
+    if role in ("page", "offset"):
+        return True
+    if plain(name) in ("after", "before"):
+        return role is not None
+    role = role or role_of(name)
+    return role not in (None, "size") and not names.AMBIGUOUS.fullmatch(plain(name))
+
+
+def _is_likely_a_place(pair: str, scheme: Scheme) -> bool:
+    name, value = pair_name(pair), unquote_plus(pair.partition("=")[2])
+    is_unknown = _may_be_a_place(name) and not names.AMBIGUOUS.fullmatch(plain(name))
+    return _turns_the_page(name, scheme) or (is_unknown and any(map(str.isdigit, value)))
+
+
+def _may_be_a_place(name: str) -> bool:
+    """True for `page` and `at`, and false for `limit` and `sort`."""
+    return role_of(name) != "size" and not _PRESENTATION.fullmatch(plain(name))
+
+
+def _changed(request: httpx.Request, change: Change, media_type: str) -> httpx.Request:
+    url, headers, content = request.url, request.headers.copy(), request.content
+    pair = query_string([(name, escaped(as_text(change.value))) for name in change.path[:1]])
+    match change.location:
+        case "":
+            url = with_pairs(url, [*pairs_without(url, change.without), *change.pairs])
+        case "query":
+            url = with_pairs(url, [*pairs_without(url, change.path), pair])
+        case "header":
+            headers[change.path[0]] = as_text(change.value)
+        case "form":
+            others = [one for one in content.decode().split("&") if one and pair_name(one) not in change.path]
+            content = "&".join([*others, pair]).encode()
+        case "json":
+            content = json.encode(_with_member(_json_body(request), change.path, change.value))
+    if change.location in ("form", "json"):
+        headers.setdefault("Content-Type", media_type)
+        headers.pop("Content-Length", None)
+    return httpx.Request(request.method, url, headers=headers, content=content or None)
+
+
+def _with_member(node: Any, path: Path, value: Any) -> Any:
+    if not path:
+        return value
+    members = node if isinstance(node, dict) else {}
+    return members | {path[0]: _with_member(members.get(path[0]), path[1:], value)}
+
+
+def _json_body(request: httpx.Request) -> Any:
+    with suppress(ValueError):
+        return json.decode(request.content)
+    return None
+
+
+def _values(request: httpx.Request, scheme: Scheme) -> dict[Slot, Any]:
+    def sent_in(location: str) -> Any:
+        if location == "json":
+            return _json_body(request)
+        if location == "header":
+            return {slot.path[0]: request.headers.get(slot.path[0]) for slot in scheme.slots}
+        return dict(parse_qsl((request.url.query if location == "query" else request.content).decode()))
+
+    slots = (*scheme.slots, scheme.size) if scheme.size else scheme.slots
+    sent = {location: sent_in(location) for location in {slot.location for slot in slots}}
+    return {slot: value for slot in slots if (value := at(sent[slot.location], slot.path)) is not None}

@@ -1,0 +1,154 @@
+"""What a reply says about the rest of its list, in its headers and beside its records."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any, NamedTuple
+
+from apim_tools.http.headers import HeaderValues
+from apim_tools.model.page import Path
+from apim_tools.reply.paging import names
+from apim_tools.reply.paging.items import relation_of
+from apim_tools.reply.paging.names import plain
+from apim_tools.reply.paging.scheme import whole_number
+
+_LINK = re.compile(r"<([^<>]*)>([^<]*)")
+_RELATION = re.compile(r"""(?<!")rel\s*=\s*["']?(?:[\w-]+ )*(next|prev|previous|first|last)\b""", re.IGNORECASE)
+_NO_RESULTS = re.compile(r"""results\s*=\s*["']?false""")
+_RANGE = re.compile(r"(?!bytes)(?:\w+[ =])?(?:\d+-\d+|\*)/(\d{1,18})")
+_URL = re.compile(r"https?://|[^?\s]*\?[^=\s]+=")
+_INITIALS = re.compile(r"^(x-)?\w{2,3}-(?=after|before)")
+_EVERY_REPLY_HAS = {"content-type", "content-length", "transfer-encoding", "connection", "date", "server", "vary"}
+_ABOUT_OTHER_THINGS = re.compile("limit|quota|time|duration|cost|total-size")
+_LEVELS = 5
+_MOST_MEMBERS = 100
+
+
+class Member(NamedTuple):
+    """A header, or a member of the body. `path` holds plain names."""
+
+    path: tuple[str, ...]
+    value: Any
+
+    @property
+    def name(self) -> str:
+        return self.path[-1]
+
+    @property
+    def is_next(self) -> bool:
+        """Whether it tells where the next page is, as `next_cursor` and `links.next.href` do."""
+        return self.value is not True and any(map(names.NEXT.fullmatch, self.path[-2:]))
+
+    @property
+    def is_blank(self) -> bool:
+        values = self.value.values() if isinstance(self.value, dict) else [self.value]
+        zero = (0, "0") if self.is_next or self.name == "cursor" else ()
+        return all(value in (None, "", "null", [], -1, *zero) for value in values)
+
+    @property
+    def is_link(self) -> bool:
+        if not (self.is_next and isinstance(self.value, str)):
+            return False
+        return bool(_URL.match(self.value) or (names.ADDRESS.fullmatch(self.name) and "/" in self.value))
+
+    @property
+    def says_more(self) -> bool | None:
+        """None unless it is a flag such as `has_more` or `isLast`."""
+        if self.value in (0, 1, "false", "true") and names.MORE.fullmatch(self.name):
+            return self.value in (1, "true")
+        return not self.value if isinstance(self.value, bool) and names.LAST.fullmatch(self.name) else None
+
+
+class Signals:
+    def __init__(self, headers: HeaderValues, data: Any, items_path: Path, declared: dict[str, str]) -> None:
+        found = [*_in_body(data, items_path, ()), *_in_headers(headers)]
+        self.members = _as_declared(found, data, declared) if declared else found
+        self.more: bool | None = None
+        """What the first flag such as `has_more` or `isLast` says."""
+        self.links: list[str] = []
+        self.has_next = may_be_last = False
+        for member in self.members:
+            if self.more is None:
+                self.more = member.says_more
+            if member.is_next:
+                self.has_next |= not member.is_blank
+                self.links += [member.value] * member.is_link
+                may_be_last = True
+            elif member.name in ("prev", "previous", "first", "last") and "link" in member.path[0]:
+                may_be_last = True
+        self.has_no_next = may_be_last and not self.has_next
+        """Whether the next page's place is blank, or there are links to other pages and none to the next."""
+
+    def total(self, on_this_page: int) -> int | None:
+        """How many records the whole list has."""
+        totals = [n for n in self.numbers(names.TOTAL_COUNT) or self.numbers(names.TOTAL) if n >= on_this_page]
+        return next(iter(totals or [n for n in self.numbers(names.COUNT) if n > on_this_page]), None)
+
+    def numbers(self, name: re.Pattern[str]) -> list[int]:
+        values = (whole_number(member.value) for member in self.members if name.fullmatch(member.name))
+        return [value for value in values if value is not None]
+
+
+def links_in(header: str) -> dict[str, str]:
+    """The addresses in a `Link` header that lead to other pages, by their relation."""
+    links = ((url, _RELATION.search(rest)) for url, rest in _LINK.findall(header))
+    return {relation[1].lower(): url for url, relation in links if relation}
+
+
+def total_in(headers: HeaderValues) -> int | None:
+    if "total" not in " ".join(headers) and "content-range" not in headers:
+        return None  # Every call comes here, and most have neither.
+    totals = (whole_number(member.value) for member in _in_headers(headers) if names.TOTAL.fullmatch(member.name))
+    return next((total for total in totals if total is not None), None)
+
+
+def select(query: str, data: Any) -> tuple[Path | None, Any]:
+    """The keys and the value of the last thing that a JSONPath selects."""
+    from jsonpath import JSONPathError, finditer  # Few descriptions have a paging extension.
+
+    query = re.sub(r"\(@\.length\s*-\s*1\)", "-1", query).removesuffix("[*]")
+    with suppress(JSONPathError):
+        for match in reversed([*finditer(query, data)] if query and isinstance(data, dict | list) else []):
+            return tuple(map(str, match.parts)), match.obj
+    return None, None
+
+
+def _as_declared(found: list[Member], data: Any, declared: dict[str, str]) -> list[Member]:
+    """What a paging extension names comes first. Where it names the next page, only flags count beside that."""
+    if declared.keys() & {"link", "cursor"}:
+        found = [member for member in found if not member.is_next and isinstance(member.value, bool)]
+    named = {"link": "nextlink", "cursor": "nextcursor", "pages": "totalpages"}
+    return [Member((named[what],), select(path, data)[1]) for what, path in declared.items() if what in named] + found
+
+
+def _in_headers(headers: HeaderValues) -> Iterator[Member]:
+    for name, value in headers.items():
+        if name == "link":
+            # Some servers always give a next link, and mark the one that leads to nothing.
+            ends = {url for url, rest in _LINK.findall(value) if _NO_RESULTS.search(rest)}
+            yield from (
+                Member(("link", f"{rel}link" if rel == "next" else rel), None if url in ends else url)
+                for rel, url in links_in(value).items()
+            )
+        elif name == "content-range" and (match := _RANGE.fullmatch(value)):
+            yield Member(("total",), match[1])
+        elif name not in _EVERY_REPLY_HAS and not _ABOUT_OTHER_THINGS.search(name):
+            yield Member((plain(_INITIALS.sub("", name)),), {"true": True, "false": False}.get(value.lower(), value))
+
+
+def _in_body(node: Any, items_path: Path, path: tuple[str, ...]) -> Iterator[Member]:
+    """The members on the way to the records, and those of the objects that tell of the list."""
+    if not isinstance(node, dict) or len(path) == _LEVELS:
+        return
+    for key, value in islice(node.items(), _MOST_MEMBERS):
+        here = (*path, plain(key))
+        if items_path[:1] == (key,):
+            yield from _in_body(value, items_path[1:], here)
+        elif isinstance(value, list) and here[-1].endswith(("link", "links")):
+            for link in (link for link in value if isinstance(link, dict)):
+                yield Member((*here, relation_of(link)), link.get("href") or link.get("url") or link.get("uri"))
+        else:
+            yield Member(here, value)
+            if names.HOLDER.fullmatch(here[-1]):
+                yield from _in_body(value, (), here)

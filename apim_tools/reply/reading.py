@@ -1,0 +1,106 @@
+"""From a response to an `Outcome`: decode, mask, find the page, shape, add the notes, and fit to a length."""
+
+import codecs
+from collections.abc import Collection, Container
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal
+
+import httpx
+
+from apim_tools.http.body import UNFINISHED
+from apim_tools.http.headers import header_values
+from apim_tools.http.secrets import Secrets
+from apim_tools.http.spool import spool_of, with_content
+from apim_tools.model.content import Download, FullContent
+from apim_tools.model.outcome import Outcome
+from apim_tools.reply.decoding import decode
+from apim_tools.reply.described import Described
+from apim_tools.reply.fitting import fit_failure, fit_success, hides_a_write, is_ok
+from apim_tools.reply.masking import MaskedDownload, is_masked, mask, mask_headers
+from apim_tools.reply.notes import notes_on, status_line
+from apim_tools.reply.paging.page import PageReader
+from apim_tools.reply.paging.position import PageRequest
+from apim_tools.reply.shaping import Shape, shaped_content
+from apim_tools.request.files import OCTETS
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Reader:
+    """Reads the response to one call."""
+
+    tool: Described
+    asked: PageRequest
+    secrets: Secrets
+    credential_query: Collection[str]
+    """The names of the query parameters that carried a credential."""
+    maybe_written: bool
+    """Whether a write went out that the server did not turn away at once."""
+    shape: Shape | None
+    max_chars: int
+    offered: Container[str] | None
+    """The tools that the notes may name. None means all those of the tool's catalog."""
+
+    def read(self, response: httpx.Response) -> Outcome:
+        spool = spool_of(response)
+        if spool is None:
+            return self._outcome(response)
+        if self._is_download(response):
+            return self._outcome(response, MaskedDownload(spool, self.secrets))
+        return self._outcome(with_content(response, spool[:]))
+
+    def _is_download(self, response: httpx.Response) -> bool:
+        """Whether a large body is a file, which is passed on without being read into memory."""
+        content_type = response.headers.get("content-type", "")
+        is_untyped = content_type.startswith(OCTETS) and self.shape is None
+        return is_ok(response) and (is_untyped or kind_of_file(response.content, content_type) == "binary")
+
+    def _outcome(self, response: httpx.Response, download: Download | None = None) -> Outcome:
+        masked_headers = mask_headers(response.headers, self.secrets)
+        headers = header_values(masked_headers)
+        decoded = decode(response.content, headers.get("content-type", ""))
+        content = mask(decoded, self.secrets)
+        was_masked = content is not decoded
+        shown = content
+        page = None
+        notes: dict[str, str] = {}
+        if is_ok(response):
+            page = PageReader(self.tool.paging, self.asked, headers, content.data, self.credential_query)
+            if was_masked or (masked_headers is not response.headers and is_masked(masked_headers)):
+                page.read_unmasked(header_values(response.headers), decoded.data, self.secrets)
+            if self.shape:
+                shown = shaped_content(content, self.shape, status_line(response))
+            notes = notes_on(response, headers, shown, page, self.tool, self.offered)
+            text, truncated = fit_success(shown, response, headers, notes, page, self.max_chars)
+        else:
+            text, truncated = fit_failure(content, response, headers, self.max_chars, maybe_written=self.maybe_written)
+        body = FullContent(
+            content=shown,
+            raw=response.content if shown is decoded else None,
+            headers=headers,
+            masked=was_masked,
+            shaped=shown is not content,
+            incomplete=UNFINISHED in response.extensions,
+            download=None if shown.withheld else download,
+        )
+        return Outcome(
+            text=text,
+            error=None if page else "http",
+            data=content.data,
+            truncated=truncated,
+            sent=True,
+            may_be_applied=page is None and self.maybe_written and hides_a_write(response),
+            status=response.status_code,
+            headers=masked_headers,
+            body=body,
+            notes=notes,
+            page=page.page() if page else None,
+            has_more=page.next.has_more if page else False,
+        )
+
+
+def kind_of_file(head: bytes, content_type: str) -> Literal["text", "binary"]:
+    """Whether a file that starts so is text. The head may end in the middle of a character."""
+    with suppress(UnicodeDecodeError):
+        head = codecs.getincrementaldecoder("utf-8")().decode(head).encode()
+    return "binary" if decode(head, content_type).kind == "binary" else "text"

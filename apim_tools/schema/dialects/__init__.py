@@ -1,0 +1,1 @@
+"""A tool's portable schema in the form that one provider needs."""

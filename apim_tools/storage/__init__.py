@@ -1,0 +1,1 @@
+"""What is kept outside the process: the cache and a workspace's entries."""

@@ -1,0 +1,1 @@
+"""The steps round a tool's call. `order.py` lists them, and each has a file of its own."""

@@ -1,0 +1,1 @@
+from tests.toolset.workspace.conftest import kit  # noqa: F401
