@@ -36,7 +36,7 @@ class Membership(Struct, frozen=True, gc=False):
     """The name and base URL of each service that the project has had. All its functions share this growing set."""
 
 
-class Blueprint(Definition, frozen=True, dict=True):
+class Blueprint(Definition, frozen=True, dict=True, weakref=True):
     """All that the library knows of a function. `Function` is its public face, and `blueprint_of` leads here."""
 
     portable: Portable

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from apim_tools.base.errors import SettingsError, UnknownToolError, hint
 from apim_tools.base.shared import Shared
+from apim_tools.catalog.blueprint import Blueprint
 from apim_tools.catalog.display import catalog_html
 from apim_tools.catalog.function import Function, blueprint_of
 
@@ -59,7 +60,7 @@ class Catalog(Shared):
         functions = list(functions)
         self._by_name = {function.name: function for function in functions}
         self._warnings = tuple(warnings)
-        self._index: Index | None = None
+        self._index: Index[Blueprint] | None = None
         if len(self._by_name) < len(functions):
             clashes = [name for name, count in Counter(f.name for f in functions).items() if count > 1]
             raise SettingsError(
@@ -91,7 +92,7 @@ class Catalog(Shared):
 
         `embeddings` is a LangChain or LlamaIndex embedding model, whose ranking is merged with that by keywords.
         """
-        return [match.function for match in index_of(self).search(query, k, embeddings)]
+        return [self._by_name[match.name] for match in index_of(self).search(query, k, embeddings)]
 
     def tags(self) -> list[str]:
         """The choices for a `tags` filter."""
@@ -106,7 +107,8 @@ class Catalog(Shared):
 
     def diff(self, newer: "Catalog") -> Changes:
         """What `newer` adds, removes and changes. A new title or version number alone changes no tool."""
-        old, new = self._by_name, by_name(newer)
+        old = self._by_name
+        new = by_name(newer)
         return Changes(
             added=tuple(name for name in new if name not in old),
             removed=tuple(name for name in old if name not in new),
@@ -166,12 +168,12 @@ def by_name(catalog: Catalog) -> Mapping[str, Function]:
     return catalog._by_name  # noqa: SLF001
 
 
-def index_of(catalog: Catalog) -> "Index":
+def index_of(catalog: Catalog) -> "Index[Blueprint]":
     """The search index, made at its first use. That can take seconds, so keep it off an event loop."""
     if catalog._index is None:  # noqa: SLF001
         from apim_tools.search.index import Index
 
-        catalog._index = Index(catalog)  # noqa: SLF001
+        catalog._index = Index(map(blueprint_of, catalog))  # noqa: SLF001
     return catalog._index  # noqa: SLF001
 
 

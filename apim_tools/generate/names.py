@@ -7,25 +7,22 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
-from typing import TYPE_CHECKING
 
 from apim_tools.generate.compression import Parsed
+from apim_tools.generate.settings import FRAMEWORK_NAMES, TOOL_NAME, Settings
 from apim_tools.openapi.service import ListedOperation
 from apim_tools.schema.argument_names import ascii_only
 
-if TYPE_CHECKING:
-    from apim_tools.generate.settings import Settings
-
-TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
-FRAMEWORK_NAMES = frozenset({"handoff", "tool_search", "call_tool"})
 _REFUSED = re.compile(r"[^A-Za-z0-9_-]+")
 _LONGEST = 64
 
 
 class Naming:
-    def __init__(self, service: Parsed, settings: "Settings", overridden: dict[str, str], salt: str) -> None:
+    def __init__(self, service: Parsed, settings: Settings, overridden: dict[str, str], salt: str) -> None:
         """`overridden` remembers which operation each override named, in case a namesake makes it ambiguous."""
-        self._service, self._settings, self._overridden = service, settings, overridden
+        self._service = service
+        self._settings = settings
+        self._overridden = overridden
         self._prefix = settings.prefix + settings.service_prefix
         self._salt = salt
         self.names = tool_names(service.entries, self._prefix, salt=salt)
@@ -37,8 +34,11 @@ class Naming:
             self._override()
 
     def _override(self) -> None:
-        self.keys = keys = {given: key for given, key in self._overridden.items() if key in self.names} | self._keys()
-        chosen, own = {}, self._settings.service_prefix
+        remembered = {given: key for given, key in self._overridden.items() if key in self.names}
+        keys = remembered | self._keys()
+        self.keys = keys
+        chosen = {}
+        own = self._settings.service_prefix
         overrides = [(given, wording) for given, wording in self._settings.overrides.items() if given in keys]
         # What is said of one service's tool comes last, and so wins over what is said of its namesakes too.
         for given, wording in sorted(overrides, key=lambda pair: own in pair[0]):

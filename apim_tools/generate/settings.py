@@ -9,11 +9,14 @@ from typing import Any
 
 from apim_tools.base.errors import SettingsError
 from apim_tools.generate.filters import Operations
-from apim_tools.generate.names import FRAMEWORK_NAMES, TOOL_NAME
 from apim_tools.openapi.servers import tidy
 from apim_tools.request.dialects.translation import DIALECTS
 from apim_tools.schema.prose import MAX_DESCRIPTION
 from apim_tools.storage.cache import Cache
+
+TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
+FRAMEWORK_NAMES = frozenset({"handoff", "tool_search", "call_tool"})
+"""The frameworks' own tools have these names, so no function may."""
 
 _PREFIX = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,31}")
 _USER_INFO = re.compile(r"[^/]*//[^/?#]*@")
@@ -40,7 +43,9 @@ class Settings:
 
 def checked_settings(**given: Any) -> Settings:
     """From the arguments of `FunctionGenerator`."""
-    layout, budget, refresh = given.pop("layout"), given["max_schema_bytes"], given["refresh"]
+    layout = given.pop("layout")
+    budget = given["max_schema_bytes"]
+    refresh = given["refresh"]
     _require(layout in ("flat", "grouped"), f'layout is "flat" or "grouped", not {layout!r}.')
     _require(given["dialect"] in DIALECTS, f'dialect is "portable", "strict" or "gemini", not {given["dialect"]!r}.')
     _require(type(budget) is int and budget > 0, f"max_schema_bytes is a positive number of bytes, not {budget!r}.")
@@ -88,7 +93,8 @@ def _overrides(overrides: Any) -> dict[str, dict[str, str]]:
     _require(isinstance(overrides, Mapping | None), f"{form}, not {overrides!r}.")
     for key, wording in (overrides or {}).items():
         _require(isinstance(wording, Mapping) and set(wording) <= {"name", "description"}, f"{form}, not {wording!r}.")
-        name, description = wording.get("name", "a"), wording.get("description", "a")
+        name = wording.get("name", "a")
+        description = wording.get("description", "a")
         _require(
             isinstance(name, str) and TOOL_NAME.fullmatch(name) and name not in FRAMEWORK_NAMES,
             f'The name {name!r} for "{key}" would be refused. Use up to 64 letters, digits, "_" and "-", '

@@ -2,15 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, SupportsIndex
+from collections.abc import Iterable, Mapping, Set
+from typing import Any, Generic, NamedTuple, SupportsIndex
 
 from apim_tools.base.errors import SettingsError
-from apim_tools.catalog.function import Function
 from apim_tools.search.english import terms
 from apim_tools.search.keywords import Keywords
 from apim_tools.search.meaning import Meaning
-from apim_tools.search.service import by_service, service_index
+from apim_tools.search.service import S, by_service, service_index
 
 # Reciprocal rank fusion: each ranking gives a function weight / (FUSION_OFFSET + its place).
 KEYWORD_WEIGHT = 0.95
@@ -22,14 +21,14 @@ _PLAIN_WORD = re.compile("[A-Za-z][a-z]*")
 
 
 class Match(NamedTuple):
-    function: Function
+    name: str
     is_weak: bool
 
 
-class Index:
+class Index(Generic[S]):
     """Made from one part for each service, and only the parts that no other catalog has are built."""
 
-    def __init__(self, functions: Iterable[Function]) -> None:
+    def __init__(self, functions: Iterable[S]) -> None:
         self.services = by_service(functions)
         self._functions = [function for own in self.services.values() for function in own]
         self._numbers = {function.name: number for number, function in enumerate(self._functions)}
@@ -42,25 +41,33 @@ class Index:
         if embeddings is not None:
             self._meaning.prepare(embeddings)
 
-    def search(self, query: str, k: int, embeddings: Any = None) -> list[Match]:
+    def search(self, query: str, k: int, embeddings: Any = None, hidden: Set[str] = frozenset()) -> list[Match]:
+        """At most `k` matches, best first. The tools named in `hidden` are never among them, and take no place."""
         if not isinstance(query, str):
             raise SettingsError(f"search takes the task as a string, not {type(query).__name__}.")
         if not isinstance(k, SupportsIndex):
             raise SettingsError(f"k is the most functions to give, such as 10, not {k!r}.")
-        named, depth = self._named(query.strip()), max(k, FUSION_DEPTH)
-        is_good = self._keywords.rank(query, depth)
+        left_out = {self._numbers[name] for name in hidden if name in self._numbers}
+        named = [number for number in self._named(query.strip()) if number not in left_out]
+        depth = max(k, FUSION_DEPTH)
+        is_good = self._keywords.rank(query, depth, left_out)
         ranked = list(is_good)
         strong = {*named, *filter(is_good.get, ranked)}
-        if embeddings is not None and (closeness := self._meaning.rank(query, embeddings, depth)):
+        closeness = None if embeddings is None else self._meaning.rank(query, embeddings, depth, left_out)
+        if closeness:
             ranked = _fused(ranked, closeness.scores)
             strong |= closeness.outstanding
         best = list(dict.fromkeys(named + ranked))[: max(k, 0)]
-        return [Match(self._functions[number], number not in strong) for number in best]
+        return [Match(self._functions[number].name, number not in strong) for number in best]
 
     def unknown_words(self, query: str) -> list[str]:
         """The query's words that no function has."""
         words = dict.fromkeys(word for word in _TOKEN.findall(query) if word.isalpha())
-        return [word for word in words if (own := terms(word)) and not any(term in self._keywords.text for term in own)]
+        return [word for word in words if self._is_unknown(word)]
+
+    def _is_unknown(self, word: str) -> bool:
+        own = terms(word)
+        return bool(own) and not any(term in self._keywords.text for term in own)
 
     def _named(self, query: str) -> list[int]:
         """The tools that the query calls by name. Within a sentence, a name such as `search` is only a word."""

@@ -6,7 +6,7 @@ So the ten best are not ten rivals for one step, as they are when each function 
 
 import heapq
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 
 from apim_tools.search.english import Action
 from apim_tools.search.links import Suppliers
@@ -52,27 +52,37 @@ class Keywords:
         for service in services:
             self.homes += [(len(self.homes), service)] * len(service.traits)
 
-    def rank(self, query: str, count: int) -> dict[int, bool]:
-        """The likeliest functions, best first, each with whether it is a good match."""
+    def rank(self, query: str, count: int, hidden: Set[int]) -> dict[int, bool]:
+        """The likeliest functions, best first, each with whether it is a good match. Hidden ones take no share."""
         task = read_task(query, self.text)
-        return _Ranking(task, self).best(count) if task.terms else {}
+        return _Ranking(task, self, hidden).best(count) if task.terms else {}
 
 
 class _Ranking:
-    def __init__(self, task: Task, index: Keywords) -> None:
-        self._task, self._index, text = task, index, index.text
-        self._matches = {term: text.match(term) for term in task.terms}
+    def __init__(self, task: Task, index: Keywords, hidden: Set[int]) -> None:
+        self._task = task
+        self._index = index
+        self._hidden = hidden
+        text = index.text
+        self._matches = {term: self._shown(text.match(term)) for term in task.terms}
         self._whole = _sum(*self._matches.values())
         self._said = {reading for term in task.terms for reading in text.readings(term)}
 
     def best(self, count: int) -> dict[int, bool]:
         asked = _sum(*map(self._for_step, self._task.steps))
+        if not asked:
+            return {}
         [first] = _best(asked, 1)
         # A supplier gets no more for serving many matches, or it would crowd out the very ones that it serves.
         supplied = _highest(*self._for_ids(asked))
         also_ran = {number: NEGLIGIBLE * self._whole[number] for number in _best(self._whole, count)}
         chances = _sum(asked, supplied, *self._for_lookups(first), also_ran)
         return {n: n == first or self._is_good(n, chances, first) for n in [first, *_best(chances, count)]}
+
+    def _shown(self, scores: Scores) -> Scores:
+        if not self._hidden:
+            return scores
+        return {number: score for number, score in scores.items() if number not in self._hidden}
 
     def _is_good(self, number: int, chances: Scores, first: int) -> bool:
         """Where nothing fits well, the shares still go to something, so a chance alone proves little."""
@@ -109,7 +119,8 @@ class _Ranking:
         def log_odds(number: int, worth: float) -> float:
             return math.log(worth) + SHARPNESS / 2 * (self._whole.get(number, 0) - self._cost(number))
 
-        return _spread(share, {first + place: log_odds(first + place, worth) for place, worth in suppliers.items()})
+        odds = {first + place: log_odds(first + place, worth) for place, worth in suppliers.items()}
+        return _spread(share, self._shown(odds))
 
     def _cost(self, number: int) -> float:
         """A function's penalty, mostly for words in its path that the task doesn't use."""

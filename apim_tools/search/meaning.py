@@ -3,12 +3,12 @@
 import heapq
 import logging
 import statistics
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from time import monotonic
 from typing import Any, NamedTuple, TypeVar
 
-from apim_tools.catalog.function import Function
 from apim_tools.search.embedder import BadVectors, Embedder, Vector, cosines, embedder
+from apim_tools.search.searchable import Searchable
 from apim_tools.search.service import ServiceIndex
 from apim_tools.search.vectors import vectors_by
 
@@ -31,26 +31,30 @@ class Closeness(NamedTuple):
 
 
 class Meaning:
-    def __init__(self, services: Mapping[ServiceIndex, Sequence[Function]]) -> None:
+    def __init__(self, services: Mapping[ServiceIndex, Sequence[Searchable]]) -> None:
         self._services = services
 
     def prepare(self, embeddings: Any) -> None:
         self._attempt(embeddings, lambda model, vectors: None)
 
-    def rank(self, query: str, embeddings: Any, count: int) -> Closeness | None:
+    def rank(self, query: str, embeddings: Any, count: int, hidden: Set[int]) -> Closeness | None:
         """None where there is nothing to compare, or the model fails."""
 
         def closest(model: Embedder, services: list[list[Vector]]) -> Closeness | None:
             if not (query.strip() and services):
                 return None
             asked = model.query(query[:MAX_QUERY])
-            return _closest([score for vectors in services for score in cosines(asked, vectors)], count)
+            scores = (score for vectors in services for score in cosines(asked, vectors))
+            shown = {number: score for number, score in enumerate(scores) if number not in hidden}
+            return _closest(shown, count) if shown else None
 
         return self._attempt(embeddings, closest)
 
     def _attempt(self, embeddings: Any, use: Callable[[Embedder, list[list[Vector]]], T]) -> T | None:
         """A model that is slow to fail is left alone for a while, so that it doesn't hold up every search."""
-        model, store, began = embedder(embeddings), vectors_by(embeddings), monotonic()
+        model = embedder(embeddings)
+        store = vectors_by(embeddings)
+        began = monotonic()
         if store.resting_until is not None and began < store.resting_until:
             return None
         try:
@@ -65,9 +69,9 @@ class Meaning:
         return result
 
 
-def _closest(scores: list[float], count: int) -> Closeness:
-    best = heapq.nlargest(count, range(len(scores)), key=scores.__getitem__)
+def _closest(scores: Mapping[int, float], count: int) -> Closeness:
+    best = heapq.nlargest(count, scores, key=scores.__getitem__)
     found = {number: scores[number] for number in best if scores[number] > 0}
-    median = statistics.median_low(scores)
+    median = statistics.median_low(scores.values())
     bar = median + OUTSTANDING * (scores[best[0]] - median)
     return Closeness(found, {number for number, score in found.items() if score > bar})

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from msgspec.json import decode
 
-from apim_tools.catalog.function import Function, blueprint_of
 from apim_tools.openapi.responses import LIST
 from apim_tools.schema.portable import description_of
 from apim_tools.search.english import ACTIONS, ME, SEARCHING, Action, terms
+from apim_tools.search.searchable import Searchable
 
 MAX_CHOICES = 20
 
@@ -51,13 +51,14 @@ class Profile:
     """The reply's property names, two levels deep, by the property that holds them; "" holds the top level."""
 
 
-def profile(function: Function) -> Profile:
-    operation, metadata = blueprint_of(function).operation, blueprint_of(function).metadata
+def profile(function: Searchable) -> Profile:
+    operation = function.operation
+    metadata = function.metadata
     segments = [found for literal in _FILLER.sub("", operation.path).split("/") if (found := terms(literal))]
     path_terms = list(dict.fromkeys(term for segment in segments for term in segment))
     last_segment = segments[-1] if segments else []
     title = _title(f"{operation.summary or function.description.partition('. ')[0][:100]} {function.name}")
-    action = Action.READ if blueprint_of(function).is_read else _action(operation.method, title, last_segment)
+    action = Action.READ if function.is_read else _action(operation.method, title, last_segment)
     outline = operation.responses.outline()
     # Many descriptions say nothing of a reply, or wrap a list in an object, so the path has a say too.
     is_collection = not operation.path.rstrip("/").endswith("}") and last_segment != ["count"]
@@ -70,13 +71,14 @@ def profile(function: Function) -> Profile:
         title=title,
         tags=terms(" ".join([*metadata["tags"], metadata["service_name"]])),
         prose=terms(function.description),
-        arguments=list(_arguments(decode(blueprint_of(function).portable.schema))),
+        arguments=list(_arguments(decode(function.portable.schema))),
         reply=_reply(outline),
     )
 
 
 def _title(text: str) -> list[str]:
-    return list(dict.fromkeys(terms(text) + [ME] * bool(_THE_CALLER.search(text))))
+    caller = [ME] if _THE_CALLER.search(text) else []
+    return list(dict.fromkeys(terms(text) + caller))
 
 
 def _action(method: str, title: list[str], last_segment: list[str]) -> Action:

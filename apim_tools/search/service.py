@@ -3,12 +3,15 @@
 import weakref
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
 from apim_tools.base.locks import ProcessLock
-from apim_tools.catalog.function import Function, blueprint_of
 from apim_tools.search.links import Links
 from apim_tools.search.profile import profile
+from apim_tools.search.searchable import Searchable
 from apim_tools.search.text import Postings
+
+S = TypeVar("S", bound=Searchable)
 
 _parts: dict[int, "ServiceIndex"] = {}  # By the id of the first function, until that function is collected.
 _building = ProcessLock()
@@ -17,38 +20,40 @@ _building = ProcessLock()
 class ServiceIndex:
     """A function is known here by its place in the service. The index keeps no function alive."""
 
-    def __init__(self, functions: Sequence[Function]) -> None:
+    def __init__(self, functions: Sequence[Searchable]) -> None:
         profiles = list(map(profile, functions))
         self.postings = Postings(profiles)
         self.links = Links(profiles)
         self.traits = [each.traits for each in profiles]
         self._functions = list(map(weakref.ref, functions))
 
-    def is_of(self, functions: Sequence[Function]) -> bool:
+    def is_of(self, functions: Sequence[Searchable]) -> bool:
         return [id(each()) for each in self._functions] == list(map(id, functions))
 
 
-def by_service(functions: Iterable[Function]) -> dict[str, list[Function]]:
+def by_service(functions: Iterable[S]) -> dict[str, list[S]]:
     services = defaultdict(list)
     for function in functions:
-        services[blueprint_of(function).metadata["service_name"]].append(function)
+        services[function.metadata["service_name"]].append(function)
     return dict(services)
 
 
-def service_index(functions: Sequence[Function]) -> ServiceIndex:
+def service_index(functions: Sequence[Searchable]) -> ServiceIndex:
     key = id(functions[0])
-    if (part := _parts.get(key)) and part.is_of(functions):
+    part = _parts.get(key)
+    if part and part.is_of(functions):
         return part
     with _building:  # Searches that arrive together build it once.
         part = _parts.get(key)
         if part is None:
             weakref.finalize(functions[0], _parts.pop, key, None)
         if part is None or not part.is_of(functions):
-            part = _parts[key] = ServiceIndex(functions)
+            part = ServiceIndex(functions)
+            _parts[key] = part
         return part
 
 
-def keep_indexed(old: Iterable[Function], new: Iterable[Function]) -> None:
+def keep_indexed(old: Iterable[Searchable], new: Iterable[Searchable]) -> None:
     """Indexes what a refresh changed, provided that the old functions were searched, so that no search waits for it."""
     if not _parts.keys().isdisjoint(map(id, old)):
         for functions in by_service(new).values():

@@ -9,9 +9,9 @@ from typing import Any
 from msgspec import DecodeError, Struct, msgpack
 
 from apim_tools.base.locks import ProcessLock
-from apim_tools.catalog.function import Function, blueprint_of
 from apim_tools.search.embedder import Embedder, Vector, cosines
 from apim_tools.search.english import split
+from apim_tools.search.searchable import Searchable
 from apim_tools.search.service import ServiceIndex
 from apim_tools.storage.cache import Cache
 
@@ -44,7 +44,7 @@ class Vectors:
         self._probes: dict[str, Vector] = {}
         self._lock = ProcessLock()
 
-    def of(self, part: ServiceIndex, functions: Sequence[Function], model: Embedder) -> list[Vector]:
+    def of(self, part: ServiceIndex, functions: Sequence[Searchable], model: Embedder) -> list[Vector]:
         """A vector for each function of one service."""
         if part not in self._ready:
             with self._lock:
@@ -52,12 +52,13 @@ class Vectors:
                     self._ready[part] = self._gather(functions, model)
         return self._ready[part]
 
-    def _gather(self, functions: Sequence[Function], model: Embedder) -> list[Vector]:
-        service = blueprint_of(functions[0]).metadata["service_name"]
+    def _gather(self, functions: Sequence[Searchable], model: Embedder) -> list[Vector]:
+        service = functions[0].metadata["service_name"]
         texts = list(map(_text, functions))
         keys = [sha256(text.encode()).digest()[:16] for text in texts]
-        file, known = f"{model.label}\n{service}", self._known.setdefault(service, {})
-        caches = {cache for function in functions if (cache := blueprint_of(function).cache)}
+        file = f"{model.label}\n{service}"
+        known = self._known.setdefault(service, {})
+        caches = {function.cache for function in functions if function.cache}
         saved = {cache: self._load(cache, file, model) for cache in caches}
         for vectors in saved.values():
             known.update(vectors | known)
@@ -77,7 +78,8 @@ class Vectors:
         known = self._known[service]
         for key in but:
             known[key] = known.pop(key)
-        room = self._room[service] = max(self._room.get(service, len(known)), len(but))
+        room = max(self._room.get(service, len(known)), len(but))
+        self._room[service] = room
         for key in list(known)[: -2 * room]:
             del known[key]
 
@@ -101,7 +103,8 @@ _kept_alive: list[Any] = []
 
 
 def vectors_by(embeddings: Any) -> Vectors:
-    key, new = id(embeddings), Vectors()
+    key = id(embeddings)
+    new = Vectors()
     vectors = _by_model.setdefault(key, new)
     if vectors is new:
         try:
@@ -111,5 +114,5 @@ def vectors_by(embeddings: Any) -> Vectors:
     return vectors
 
 
-def _text(function: Function) -> str:
+def _text(function: Searchable) -> str:
     return f"{' '.join(split(function.name))}: {function.description[:MAX_DESCRIPTION]}"

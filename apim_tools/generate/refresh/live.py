@@ -13,6 +13,7 @@ from apim_tools.base.errors import APIMError
 from apim_tools.base.locks import ProcessLock
 from apim_tools.base.sync_async import in_thread
 from apim_tools.catalog.catalog import Catalog
+from apim_tools.catalog.function import blueprint_of
 from apim_tools.generate.assembly import Assembly
 from apim_tools.generate.fetched import Fetched, cause_of
 from apim_tools.generate.filters import Filters
@@ -90,7 +91,7 @@ class LiveCatalog:
         if self.last is not None and self.last is not assembly.catalog:
             from apim_tools.search.service import keep_indexed  # Loading the ranking would slow every start.
 
-            keep_indexed(self.last, assembly.catalog)
+            keep_indexed(map(blueprint_of, self.last), map(blueprint_of, assembly.catalog))
         self.last, self._assembly = assembly.catalog, assembly
         return self.last
 

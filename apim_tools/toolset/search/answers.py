@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from apim_tools.base.errors import nearest
+from apim_tools.catalog.blueprint import Blueprint
 from apim_tools.catalog.catalog import Catalog, by_name, index_of
-from apim_tools.catalog.function import Function, blueprint_of
+from apim_tools.catalog.function import blueprint_of
 from apim_tools.toolset.code.names import script_name
 from apim_tools.toolset.outline import reply_outline
 from apim_tools.toolset.search.manual import manual, nested, signature
@@ -54,55 +55,58 @@ class Answers:
         name, _, path = query.replace("[]", "").partition(".")
         if not query:
             return self._services([], MAX_CHARS - 100)
-        if (function := by_name(self.catalog).get(name)) and not path.startswith(" "):
+        function = by_name(self.catalog).get(name)
+        if function and not path.startswith(" "):
             blueprint = blueprint_of(function)
-            return nested(blueprint, path) if path else f"{manual(blueprint)}\n{self._how_to_call(function)}"
-        if service := next((service for service in services if service.casefold() == query.casefold()), None):
+            return nested(blueprint, path) if path else f"{manual(blueprint)}\n{self._how_to_call(blueprint)}"
+        service = next((service for service in services if service.casefold() == query.casefold()), None)
+        if service:
             return _tools_of(service, services[service])
         is_a_name = name in self.ever_offered or _IDENTIFIER.fullmatch(name)
         return "\n".join([self.why_missing(name), self._matches(query)]) if is_a_name else self._matches(query)
 
     def _matches(self, query: str) -> str:
         index = index_of(self.catalog)
-        found = [match.function for match in index.search(query, MAX_MATCHES, self.embeddings) if not match.is_weak]
+        matches = index.search(query, MAX_MATCHES, self.embeddings)
+        found = [blueprint_of(self.catalog[match.name]) for match in matches if not match.is_weak]
         lines = [*fitting(map(self._match, found, range(MAX_MATCHES)), _MATCHES), ""]
         lines += [self._how_to_call(found[0])] if found else ["No tool matches."]
-        if unknown := index.unknown_words(query):
+        unknown = index.unknown_words(query)
+        if unknown:
             lines.append(f"No tool has the words: {joined(unknown, ', ', 100)[:120]}.")
             lines += (f'Did you mean the service "{name}"?' for name in nearest(query, index.services)[:1])
         return "\n".join([*lines, _AGAIN, self._services(found, _SERVICES)]).strip()
 
-    def _match(self, function: Function, place: int) -> str:
-        blueprint = blueprint_of(function)
+    def _match(self, blueprint: Blueprint, place: int) -> str:
         text = signature(blueprint, _HINTS[place] if place < len(_HINTS) else 0)
         outline = self.has_scripts and place < len(_HINTS) and reply_outline(blueprint, _HINTS[place] // 2)
         return f"{text}\n  Returns: {outline}" if outline else text
 
-    def _how_to_call(self, function: Function) -> str:
+    def _how_to_call(self, blueprint: Blueprint) -> str:
         direct = "Call a tool with call_tool(name, arguments)"
         if not self.has_scripts:
             return f"{direct}."
-        return f"{direct}, or in run_python with keyword arguments: {script_name(function.name)}(...)."
+        return f"{direct}, or in run_python with keyword arguments: {script_name(blueprint.name)}(...)."
 
-    def _services(self, found: Sequence[Function], room: int) -> str:
+    def _services(self, found: Sequence[Blueprint], room: int) -> str:
         """The services of the matches come first. A lone service shows its topics, which are its own words."""
         services = index_of(self.catalog).services
         if len(services) == 1:
             [(service, functions)] = services.items()
             return f"Service: {service} ({len(functions)} tools). {_topics(functions, room)}".strip()
-        names = dict.fromkeys([*(blueprint_of(each).metadata["service_name"] for each in found), *sorted(services)])
+        names = dict.fromkeys([*(each.metadata["service_name"] for each in found), *sorted(services)])
         listed = joined(list(names), ", ", room)
         more = " An empty query lists more." if room == _SERVICES and listed != ", ".join(names) else ""
         return f"Services: {listed or 'none'}.{more}"
 
 
-def _tools_of(service: str, functions: Sequence[Function]) -> str:
+def _tools_of(service: str, functions: Sequence[Blueprint]) -> str:
     head = f"{service} has {len(functions)} tools. {_topics(functions, _SERVICES)}".strip()
-    signatures = list(fitting((signature(blueprint_of(function)) for function in functions), _MATCHES))
+    signatures = list(fitting((signature(function) for function in functions), _MATCHES))
     names = joined([function.name for function in functions], ", ", _MATCHES)
     return "\n".join([head, *(signatures if len(signatures) == len(functions) else [names]), "", _AGAIN])
 
 
-def _topics(functions: Sequence[Function], room: int) -> str:
-    tags = Counter(tag for function in functions for tag in blueprint_of(function).operation.tags)
+def _topics(functions: Sequence[Blueprint], room: int) -> str:
+    tags = Counter(tag for function in functions for tag in function.operation.tags)
     return f"Topics: {joined([tag for tag, _ in tags.most_common()], ', ', room)}." if tags else ""
