@@ -22,6 +22,9 @@ from apim_tools.storage.cache import Cache
 Evaluate = Callable[[Callable[[Any], Any], str], Awaitable[Any]]
 """Calls one of the user's functions with the `Call`. The string says what that function is for."""
 
+Servers = set[tuple[str, str]]
+"""The name and base URL of each service that a project has had."""
+
 
 class Membership(Struct, frozen=True, gc=False):
     """How a function's service came into its project, which decides what credentials it may get."""
@@ -32,8 +35,11 @@ class Membership(Struct, frozen=True, gc=False):
     """Whether the service had no tools in the first catalog."""
     at_new_origin: bool
     """Whether it is late, and the function's origin was not in the first catalog either."""
-    servers: set[tuple[str, str]]
-    """The name and base URL of each service that the project has had. All its functions share this growing set."""
+    servers: Servers
+    """The generator adds to this set after each refresh, and all the project's functions share it.
+
+    A program may keep a function for long, and its credential must follow no redirect into a service that came later.
+    """
 
 
 class Blueprint(Definition, frozen=True, dict=True, weakref=True):
@@ -113,7 +119,8 @@ class Blueprint(Definition, frozen=True, dict=True, weakref=True):
         return self.builder.request(self.address(base_url), plain, fixed, reserved)
 
     def address(self, base_url: str | None) -> str:
-        if address := base_url or self.operation.server:
+        address = base_url or self.operation.server
+        if address:
             return address
         raise SettingsError(
             f'the description of "{self.metadata["service_name"]}" gives no address for {self.name}. '

@@ -1,14 +1,18 @@
-"""Puts a generator's catalog together from its services, and builds again only those that changed."""
+"""Builds a catalog from descriptions and settings. A lone service is handled as a project of one, without a prefix.
 
-import logging
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any
+`build_catalog` is pure: it changes none of its arguments, and neither logs nor stores anything. All that one build
+hands to the next is in its result. `refresh/live.py` fetches before it, and stores and announces after it.
+"""
 
-from apim_tools.base.errors import warn_user
-from apim_tools.catalog.blueprint import Membership
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from msgspec import structs
+
+from apim_tools.catalog.blueprint import Blueprint, Membership, Servers
 from apim_tools.catalog.catalog import Catalog
-from apim_tools.generate.builder import Builder, Part, Rivals, has_argument
+from apim_tools.catalog.function import Function, blueprint_of
+from apim_tools.generate.builder import BuiltService, Rivals, ServiceInputs, build_service, has_argument
 from apim_tools.generate.compression import Parsed
 from apim_tools.generate.fetched import Fetched, cause_of
 from apim_tools.generate.filters import Filters
@@ -16,85 +20,141 @@ from apim_tools.generate.identity import Pins, ProjectPins
 from apim_tools.generate.mismatches import Review
 from apim_tools.generate.names import Naming, service_prefix
 from apim_tools.generate.settings import Settings
-from apim_tools.model.operation import Operation
 
-logger = logging.getLogger("apim_tools.live")
+BuildService = Callable[[ServiceInputs], tuple[BuiltService, Pins]]
 
 
-class Assembly:
-    """One version of a generator's catalog. A lone service is handled as a project of one, without a prefix."""
+@dataclass(frozen=True)
+class Reusable:
+    """What the next build with the same settings and filters keeps, wherever the descriptions are unchanged."""
+
+    catalog: Catalog
+    services: Mapping[str, BuiltService] = field(default_factory=dict)
+    source_warnings: list[str] | None = None
+    """What is wrong with the source, as against its descriptions or the settings. None where that is not known."""
+
+
+@dataclass(frozen=True)
+class Build:
+    """A catalog, with what the next build and the caller need to know of it."""
+
+    reusable: Reusable
+    pins: ProjectPins
+    review: Review
+    up_to_date: list[str]
+    """The services whose latest description could be built."""
+    is_whole: bool
+    """Whether no service failed."""
+
+    @property
+    def catalog(self) -> Catalog:
+        return self.reusable.catalog
+
+
+def build_catalog(
+    fetched: Fetched,
+    settings: Settings,
+    filters: Filters,
+    *,
+    pins: ProjectPins | None = None,
+    last: Reusable | None = None,
+    known_servers: Servers | None = None,
+    build_one: BuildService = build_service,
+) -> Build:
+    """A setting that can't be met raises in the first catalog. A later one only warns, so that agents keep running.
+
+    Args:
+        fetched: The descriptions.
+        settings: The generator's settings.
+        filters: Which operations become tools.
+        pins: What earlier builds settled.
+        last: What the last build left for reuse; None for a generator's first catalog.
+        known_servers: The set that a project's functions will refer to. The build neither reads nor changes it, and
+            the caller adds the result's `pins.servers` to it. Without it, functions know the servers of this build.
+        build_one: Builds one service. A cache can stand in for it.
+    """
+    servers: Servers = set() if known_servers is None else known_servers
+    assembly = _Assembly(fetched, settings, filters, pins, servers, build_one)
+    services = assembly.build_services(last.services if last else {})
+    if known_servers is None:
+        servers.update(assembly.pins.servers)
+    source_warnings = [*fetched.warnings, *_failure_warnings(assembly.failures, services)]
+    review = Review(fetched, services, settings, filters, assembly.pins.own_fixed, source_warnings)
+    is_whole = not assembly.failures
+    if last is None:
+        review.require_sound(settings_too=is_whole)
+    assembly.pins.settle()
+    if last and last.services == services and last.source_warnings == source_warnings:
+        catalog = last.catalog
+    else:
+        catalog = _catalog(services, source_warnings, review)
+    up_to_date = [name for name, built in services.items() if built.service is fetched.services[name]]
+    return Build(Reusable(catalog, services, source_warnings), assembly.pins, review, up_to_date, is_whole)
+
+
+def _catalog(services: Mapping[str, BuiltService], source_warnings: list[str], review: Review) -> Catalog:
+    own = (f"{name}: {line}" if name else line for name, built in services.items() for line in built.warnings)
+    warnings = dict.fromkeys([*source_warnings, *own, *review.urgent_warnings, *review.other_warnings()])
+    return Catalog((function for built in services.values() for function in built.functions), warnings)
+
+
+def _failure_warnings(failures: Mapping[str, str], services: Mapping[str, BuiltService]) -> Iterator[str]:
+    for name, cause in failures.items():
+        outcome = "keeps its last good tools" if name in services else "is left out"
+        yield f'The service "{name}" {outcome}: {" ".join(cause.split())}'
+
+
+class _Assembly:
+    """The working state of one build. It changes only its own copy of the pins."""
 
     def __init__(
-        self, fetched: Fetched, settings: Settings, filters: Filters, pins: ProjectPins | None, last: "Assembly | None"
+        self,
+        fetched: Fetched,
+        settings: Settings,
+        filters: Filters,
+        pins: ProjectPins | None,
+        known_servers: Servers,
+        build_one: BuildService,
     ) -> None:
-        self._fetched, self._settings, self._filters = fetched, settings, filters
-        self.pins = pins or ProjectPins(frozenset({*fetched.services, *fetched.failures}), {})
-        for name in {*fetched.services, *fetched.failures} - self.pins.own_fixed.keys() if fetched.project else ():
-            self.pins.own_fixed[name] = self._own_fixed(name)
+        self._fetched = fetched
+        self._settings = settings
+        self._filters = filters
+        self._known_servers = known_servers
+        self._build_one = build_one
+        self.failures = dict(fetched.failures)
+        listed = frozenset({*fetched.services, *fetched.failures})
+        self.pins = pins.copy() if pins else ProjectPins(listed)
+        if fetched.project:
+            for name in listed - self.pins.own_fixed.keys():
+                self.pins.own_fixed[name] = self._own_fixed(name)
         self._prefixes = {name: service_prefix(name) for name in {*fetched.services, *self.pins.services} if name}
-        self._failures = dict(fetched.failures)
-        earlier = last.parts if last else {}
-        built = {name: self._part(name, service, earlier.get(name)) for name, service in fetched.services.items()}
-        self.parts: dict[str, Part] = {name: part for name, part in built.items() if part}
-        self.troubles = [*fetched.warnings, *self._failed()]
-        """What is wrong with the source, as against its descriptions or the settings."""
-        self.review = Review(fetched, self.parts, settings, filters, self.pins.own_fixed, self.troubles)
-        unchanged = last is not None and self.parts == last.parts and self.troubles == last.troubles
-        self.catalog: Catalog = last.catalog if last and unchanged else self._catalog(first=last is None)
 
-    def __getstate__(self) -> dict[str, Any]:
-        """Leaves out the parsed descriptions, so that another process builds every service again."""
-        return {"pins": self.pins, "catalog": self.catalog, "parts": {}, "troubles": None}
+    def build_services(self, earlier: Mapping[str, BuiltService]) -> dict[str, BuiltService]:
+        services = {}
+        for name, service in self._fetched.services.items():
+            built = self._build_or_reuse(name, service, earlier.get(name))
+            if built:
+                services[name] = built
+        return services
 
-    def _catalog(self, *, first: bool) -> Catalog:
-        """A setting that can't be met raises in the first catalog. A refresh only warns, so agents keep running."""
-        if first:
-            self.review.require_sound(settings_too=self.is_whole)
-        self.pins.settle()
-        own = (f"{name}: {line}" if name else line for name, part in self.parts.items() for line in part.warnings)
-        warnings = dict.fromkeys([*self.troubles, *own, *self.review.urgent_warnings, *self.review.other_warnings()])
-        return Catalog((function for part in self.parts.values() for function in part.functions), warnings)
-
-    def announce(self, last: Catalog | None) -> None:
-        """Tells what is new since the last catalog, because a toolkit's user never reads `catalog.warnings`."""
-        if last is self.catalog:
-            return
-        urgent, known = self.review.urgent_warnings, set(last.warnings if last is not None else ())
-        for warning in urgent if last is None else ():
-            warn_user(warning)
-        for warning in [*self.troubles, *(urgent if last is not None and self._fetched.project else ())]:
-            if warning not in known:
-                logger.warning("%s", warning)
-        if last is not None and (changes := last.diff(self.catalog)):
-            logger.info("The tools of %s changed: %s", self.review.subject, changes)
-
-    @property
-    def good(self) -> list[str]:
-        """The services whose latest description could be built."""
-        return [name for name, part in self.parts.items() if part.service is self._fetched.services[name]]
-
-    @property
-    def is_whole(self) -> bool:
-        return not self._failures
-
-    def _part(self, name: str, service: Parsed, earlier: Part | None) -> Part | None:
+    def _build_or_reuse(self, name: str, service: Parsed, earlier: BuiltService | None) -> BuiltService | None:
         if earlier and earlier.service is service:
             return earlier
-        pins = self._pins_of(name)
         try:
-            rivals = Rivals(self._taken(name, pins), self._other_prefixes(name))
-            builder = Builder(service, self._settings_of(name), self._filters, pins, rivals)
-            return builder.build(lambda operation: self._membership(name, operation))
+            built, pins = self._build_one(self._inputs(name, service))
         except Exception as error:
             if self._fetched.project is None:
                 raise
-            self._failures[name] = cause_of(error)
+            self.failures[name] = cause_of(error)
             return earlier
+        self.pins.services[name] = pins
+        return self._join_project(name, built) if self._fetched.project else built
 
-    def _failed(self) -> Iterator[str]:
-        for name, cause in self._failures.items():
-            outcome = "keeps its last good tools" if name in self.parts else "is left out"
-            yield f'The service "{name}" {outcome}: {" ".join(cause.split())}'
+    def _inputs(self, name: str, service: Parsed) -> ServiceInputs:
+        pins = self._pins_of(name)
+        rivals = Rivals(self._taken(name, pins), self._other_prefixes(name))
+        in_project = self._fetched.project is not None
+        return ServiceInputs(service, self._settings_of(name), self._filters, pins, rivals, in_project)
 
     def _pins_of(self, name: str) -> Pins:
         return self.pins.of(name, self._settings.service_name or self._fetched.services[name].name)
@@ -106,7 +166,9 @@ class Assembly:
 
     def _own_fixed(self, name: str) -> dict[str, str]:
         """`Orders_tenant` stands for the `tenant` of Orders, unless an operation has an argument of that very name."""
-        own, prefix, services = {}, service_prefix(name), self._fetched.services.values()
+        own = {}
+        prefix = service_prefix(name)
+        services = self._fetched.services.values()
         for given in self._settings.fixed:
             bare = given.removeprefix(self._settings.prefix).removeprefix(prefix)
             is_prefixed = bare and given.endswith(prefix + bare)
@@ -115,26 +177,36 @@ class Assembly:
         return own
 
     def _taken(self, name: str, pins: Pins) -> set[str]:
-        """The names that another service has or wants too: "a b" and "a.b" clean alike, and "a_b_c" fits "a" too."""
+        """The tool names that another service has or wants.
+
+        The services "a b" and "a.b" get the same prefix, and a tool "a_b_c" may belong to "a" or to "a_b".
+        """
         taken: set[str] = set()
         mine = self._prefixes.get(name, "")
         for rival, prefix in self._prefixes.items():
             if rival != name and (prefix.startswith(mine) or mine.startswith(prefix)):
                 taken.update(self.pins.services[rival].by_name if rival in self.pins.services else ())
-                if service := self._fetched.services.get(rival):
+                service = self._fetched.services.get(rival)
+                if service:
                     overridden = dict(self._pins_of(rival).overridden)
                     taken.update(Naming(service, self._settings_of(rival), overridden, rival).names.values())
         return taken - pins.by_name.keys()
 
     def _other_prefixes(self, name: str) -> tuple[str, ...]:
-        others = [service_prefix(rival) for rival in self.pins.listed - {name}]
+        others = [service_prefix(rival) for rival in sorted(self.pins.listed - {name})]
         return *others, *(self._settings.prefix + prefix for prefix in others)
 
-    def _membership(self, name: str, operation: Operation) -> Membership | None:
-        if (project := self._fetched.project) is None:
-            return None
+    def _join_project(self, name: str, built: BuiltService) -> BuiltService:
+        """Records the service's servers, and tells each function how its service came into the project."""
+        blueprints = [blueprint_of(function) for function in built.functions]
+        service_name = self.pins.services[name].service_name
+        self.pins.servers.update((service_name, each.operation.server) for each in blueprints if each.operation.server)
+        members = [structs.replace(each, membership=self._membership(name, each)) for each in blueprints]
+        return replace(built, functions=list(map(Function, members)))
+
+    def _membership(self, name: str, blueprint: Blueprint) -> Membership:
+        project = self._fetched.project
+        is_open = project is not None and project.services is None and self._settings.refresh is not None
         is_late = self.pins.is_late(name)
-        is_open = project.services is None and self._settings.refresh is not None
-        if operation.server:
-            self.pins.servers.add((self.pins.services[name].service_name, operation.server))
-        return Membership(is_open, is_late, is_late and not self.pins.has_origin(operation), self.pins.servers)
+        at_new_origin = is_late and not self.pins.has_origin(blueprint.operation)
+        return Membership(is_open, is_late, at_new_origin, self._known_servers)

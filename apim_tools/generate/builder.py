@@ -1,6 +1,6 @@
 """Builds the functions of one version of one service."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from apim_tools.base.errors import SourceError
 from apim_tools.base.limits import MAX_ARGUMENTS
-from apim_tools.catalog.blueprint import Blueprint, Membership
+from apim_tools.catalog.blueprint import Blueprint
 from apim_tools.catalog.function import Function
 from apim_tools.generate.compression import PackedResponses, Parsed, without_fields
 from apim_tools.generate.filters import Filters
@@ -30,7 +30,7 @@ from apim_tools.schema.writer import SchemaWriter
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class BuiltService:
     """One service's part of a catalog, with what it takes to judge the settings across all services."""
 
     service: Parsed
@@ -55,38 +55,66 @@ class Rivals(NamedTuple):
     prefixes: tuple[str, ...]
 
 
-class Builder:
-    def __init__(self, parsed: Parsed, settings: Settings, filters: Filters, pins: Pins, rivals: Rivals) -> None:
-        self._service = service = parsed.open()
-        self._parsed, self._settings, self._filters, self.pins = parsed, settings, filters, pins
+@dataclass(frozen=True)
+class ServiceInputs:
+    """All that one service's functions depend on."""
+
+    parsed: Parsed
+    settings: Settings
+    filters: Filters
+    pins: Pins
+    rivals: Rivals
+    in_project: bool
+    """A project's functions keep no reference to their description, to save memory."""
+
+
+def build_service(inputs: ServiceInputs) -> tuple[BuiltService, Pins]:
+    """The service's functions, and its pins for the next build. The inputs are left as they are."""
+    builder = _Builder(inputs)
+    return builder.build(), builder.pins
+
+
+class _Builder:
+    def __init__(self, inputs: ServiceInputs) -> None:
+        settings = inputs.settings
+        service = inputs.parsed.open()
+        self.pins = inputs.pins.copy()
+        self._service = service
+        self._parsed = inputs.parsed
+        self._settings = settings
+        self._filters = inputs.filters
+        self._in_project = inputs.in_project
         self._warnings: list[str] = []
         self._at = service.document.description.location
-        self._naming = Naming(parsed, settings, pins.overridden, pins.salt)
-        pins.latecomers.update(entry.key for entry in pins.newcomers(service.entries) if self._poses(entry, rivals))
-        self._names = pins.names(service.entries, self._naming.names, rivals.names)
-        self._entries = (
-            [*map(self._named, service.entries)] if settings.reads or filters.needs_names else service.entries
-        )
+        self._naming = Naming(inputs.parsed, settings, self.pins.overridden, self.pins.salt)
+        newcomers = self.pins.newcomers(service.entries)
+        self.pins.latecomers.update(entry.key for entry in newcomers if self._resembles_rival(entry, inputs.rivals))
+        self._names = self.pins.names(service.entries, self._naming.names, inputs.rivals.names)
+        needs_names = settings.reads or inputs.filters.needs_names
+        self._entries = list(map(self._named, service.entries)) if needs_names else service.entries
         self._reader = OperationReader(service, settings.base_url, settings.preferred_content_type, self._warn)
         self._writer = SchemaWriter(
             self._reader.table, settings.max_schema_bytes, tuple(settings.fixed), grouped=settings.grouped
         )
         self._asset_path = service.document.description.asset_path or f"/{self.pins.service_name}/{service.version}"
         self._siblings: list[Sibling] = []
-        self._excluded = self._arguments = 0
+        self._excluded = 0
+        self._arguments = 0
 
-    def build(self, membership: Callable[[Operation], Membership | None]) -> Part:
-        service, selected = self._service, self._filters.select(self._entries)
+    def build(self) -> BuiltService:
+        service = self._service
+        selected = self._filters.select(self._entries)
         blueprints = {entry.key: blueprint for entry in selected if (blueprint := self._blueprint(entry))}
         if self.pins.origins:
             blueprints = {key: self._pinned(key, blueprint) for key, blueprint in blueprints.items()}
         else:
             self.pins.settle((key, blueprint.operation) for key, blueprint in blueprints.items())
-        built = [_in_project(blueprint, membership(blueprint.operation)) for blueprint in blueprints.values()]
+        built = [_packed(blueprint) if self._in_project else blueprint for blueprint in blueprints.values()]
         self._siblings += siblings_of((blueprint.name, blueprint.operation) for blueprint in built)
-        if unaddressed := sum(blueprint.operation.server is None for blueprint in built):
+        unaddressed = sum(blueprint.operation.server is None for blueprint in built)
+        if unaddressed:
             self._warnings.append(f"{service} gives no address for {unaddressed} of its tools. Pass base_url=.")
-        part = Part(
+        result = BuiltService(
             self._parsed,
             list(map(Function, built)),
             [*service.document.warnings, *service.warnings, *self._warnings],
@@ -98,9 +126,9 @@ class Builder:
             still_offered=dict(self._fixed_but_offered(built)),
         )
         self._parsed.close(service)
-        return part
+        return result
 
-    def _poses(self, entry: ListedOperation, rivals: Rivals) -> bool:
+    def _resembles_rival(self, entry: ListedOperation, rivals: Rivals) -> bool:
         """Whether a name that the user meant for another service's tool could match this operation."""
         name = self._naming.names[entry.key]
         bare = name.removeprefix(self._settings.prefix + self._settings.service_prefix)
@@ -111,8 +139,11 @@ class Builder:
 
         Nor can a service that joins a project later, unless `reads=` has the tool's name with that service's prefix.
         """
-        name, reads, is_late = self._names[entry.key], self._settings.reads, entry.key in self.pins.latecomers
-        own, short = self._settings.service_prefix, name.removeprefix(self._settings.prefix)
+        name = self._names[entry.key]
+        reads = self._settings.reads
+        is_late = entry.key in self.pins.latecomers
+        own = self._settings.service_prefix
+        short = name.removeprefix(self._settings.prefix)
         ids = [] if is_late else [entry.operation_id]
         prefixed = (name, short, *(own + each for each in ids if each))
         bare = [] if is_late else [short.removeprefix(own), *ids]
@@ -140,7 +171,8 @@ class Builder:
         return None if self._settings.fixed and self._is_withheld(entry, blueprint) else blueprint
 
     def _lay_out(self, entry: ListedOperation, operation: Operation, metadata: dict[str, Any]) -> Blueprint:
-        settings, table = self._settings, self._reader.table
+        settings = self._settings
+        table = self._reader.table
         (layout, root, about_body, note), schema = self._writer.write(operation)
         self._count(len(operation.parameters) + len(table[layout.body or ANYTHING].get("properties", ())))
         portable = Portable(root, schema, settings.max_schema_bytes)
@@ -199,7 +231,8 @@ class Builder:
         return bool(lost)
 
     def _pinned(self, key: str, blueprint: Blueprint) -> Blueprint:
-        self._at, operation = key, blueprint.operation
+        self._at = key
+        operation = blueprint.operation
         endpoint_move = self.pins.endpoint_move(key, operation)
         moved = endpoint_move or self.pins.origin_move(key, operation)
         if moved:
@@ -220,7 +253,8 @@ def has_argument(parsed: Parsed, name: str, settings: Settings) -> bool:
     content = parsed.description.content
     if not (name.encode() in content if isinstance(content, bytes) else name in content):
         return False
-    service, found = parsed.open(), False
+    service = parsed.open()
+    found = False
     reader = OperationReader(service, settings.base_url, settings.preferred_content_type, lambda _: None)
     for entry in service.entries:
         with suppress(Exception):  # The build tells of an operation that can't be read.
@@ -229,11 +263,9 @@ def has_argument(parsed: Parsed, name: str, settings: Settings) -> bool:
     return found
 
 
-def _in_project(blueprint: Blueprint, membership: Membership | None) -> Blueprint:
-    if membership is None:
-        return blueprint
+def _packed(blueprint: Blueprint) -> Blueprint:
     operation = replace(blueprint.operation, responses=PackedResponses.of(blueprint.operation.responses))
-    return replace(blueprint, operation=operation, membership=membership)
+    return replace(blueprint, operation=operation)
 
 
 def _offered_names(blueprint: Blueprint) -> set[str]:

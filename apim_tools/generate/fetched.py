@@ -23,6 +23,11 @@ class Fetched:
     failures: Mapping[str, str] = field(default_factory=dict)
     """Why each service of a project that failed did so."""
 
+    @property
+    def subject(self) -> Project | Parsed:
+        """Names the project or the lone service in messages."""
+        return self.project or self.services[ALONE]
+
 
 def cause_of(error: Exception) -> str:
     """Of another library's error only the type is told, as its text may hold a secret."""

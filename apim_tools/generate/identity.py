@@ -5,7 +5,7 @@ credential to another place, or free a fixed argument.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -55,6 +55,20 @@ class Pins:
     fixed: dict[str, frozenset[str]] = field(default_factory=dict)
     """The fixed names that each operation has had in any catalog so far."""
 
+    def copy(self) -> "Pins":
+        """A build changes only its own copy."""
+        return replace(
+            self,
+            by_key=dict(self.by_key),
+            by_name=dict(self.by_name),
+            latecomers=set(self.latecomers),
+            overridden=dict(self.overridden),
+            origins={endpoint: set(origins) for endpoint, origins in self.origins.items()},
+            operations=dict(self.operations),
+            key_places=dict(self.key_places),
+            fixed=dict(self.fixed),
+        )
+
     def newcomers(self, entries: Sequence[ListedOperation]) -> list[ListedOperation]:
         """The operations that a refresh has brought, or given another operationId. Ask before `names` records them."""
         known = {(holder.key, holder.operation_id) for holder in self.by_key.values()}
@@ -67,7 +81,8 @@ class Pins:
         newcomer that wants a name which belongs to another operation, present or withdrawn, gets a hash added.
         So does one that wants a name in `taken`, which other services of the project hold or want.
         """
-        names, earlier_ids = {}, {holder.operation_id for holder in self.by_name.values() if holder.operation_id}
+        names = {}
+        earlier_ids = {holder.operation_id for holder in self.by_name.values() if holder.operation_id}
         for entry in entries:
             held = self.by_key.get(entry.key)
             kept = held.name if held and held.operation_id == entry.operation_id else None
@@ -82,7 +97,9 @@ class Pins:
             elif not (owner or kept) and entry.operation_id in earlier_ids:  # A namesake is proposed with a hash.
                 self.latecomers.add(entry.key)
             names[entry.key] = name
-            self.by_key[entry.key] = self.by_name[name] = _Holder(name, entry.key, entry.operation_id, entry.endpoint)
+            holder = _Holder(name, entry.key, entry.operation_id, entry.endpoint)
+            self.by_key[entry.key] = holder
+            self.by_name[name] = holder
         return names
 
     def settle(self, operations: Iterable[tuple[str, Operation]]) -> None:
@@ -123,11 +140,15 @@ class Pins:
 
 @dataclass
 class ProjectPins:
-    """What the earlier catalogs settled for every service, present or withdrawn. A lone service has the name ""."""
+    """What the earlier catalogs settled for every service, present or withdrawn. A lone service has the name "".
+
+    `listed`, `founders` and `origins` describe the first catalog. Pins with those three alone are enough to tell
+    which services came later.
+    """
 
     listed: frozenset[str]
     """The services of the first listing."""
-    own_fixed: dict[str, dict[str, str]]
+    own_fixed: dict[str, dict[str, str]] = field(default_factory=dict)
     """For each service, the names in `fixed` that carry its prefix, each with the name on the wire."""
     services: dict[str, Pins] = field(default_factory=dict)
     founders: frozenset[str] | None = None
@@ -136,6 +157,10 @@ class ProjectPins:
     """The origins of the first catalog."""
     servers: set[tuple[str, str]] = field(default_factory=set)
     """The name and base URL of each service, so that a credential follows no redirect into another."""
+
+    def copy(self) -> "ProjectPins":
+        """The services' pins are shared with the copy, since a build replaces them and never changes them."""
+        return replace(self, own_fixed=dict(self.own_fixed), services=dict(self.services), servers=set(self.servers))
 
     def of(self, name: str, title: str) -> Pins:
         """`title` is what the service calls itself. It can't take another's, which would give it that one's routes."""

@@ -7,8 +7,8 @@ from typing import Any
 from apim_tools.base.errors import APIMError, FilterError, SettingsError, SourceError, hint
 from apim_tools.catalog.blueprint import Blueprint
 from apim_tools.catalog.function import blueprint_of
-from apim_tools.generate.builder import Part
-from apim_tools.generate.fetched import ALONE, Fetched
+from apim_tools.generate.builder import BuiltService
+from apim_tools.generate.fetched import Fetched
 from apim_tools.generate.filters import Filters
 from apim_tools.generate.settings import Settings
 from apim_tools.openapi.service import ListedOperation
@@ -19,15 +19,19 @@ class Review:
     def __init__(
         self,
         fetched: Fetched,
-        parts: Mapping[str, Part],
+        parts: Mapping[str, BuiltService],
         settings: Settings,
         filters: Filters,
         own_fixed: Mapping[str, Mapping[str, str]],
-        troubles: Sequence[str],
+        source_warnings: Sequence[str],
     ) -> None:
-        self._fetched, self._parts, self._settings, self._filters = fetched, parts, settings, filters
-        self._own_fixed, self._troubles = own_fixed, troubles
-        self.subject: Any = fetched.project or fetched.services[ALONE]
+        self._fetched = fetched
+        self._parts = parts
+        self._settings = settings
+        self._filters = filters
+        self._own_fixed = own_fixed
+        self._source_warnings = source_warnings
+        self.subject: Any = fetched.subject
         """Names the project or the lone service in messages."""
 
     @cached_property
@@ -44,8 +48,8 @@ class Review:
     def _why_empty(self) -> APIMError:
         if any(part.filtered_out for part in self._parts.values()):
             error = self._filters.nothing_selected(self.subject, self._entries)
-            return FilterError("\n".join([str(error), *self._troubles]))
-        causes = [*self._troubles, *map(_no_operations, self._parts.values())]
+            return FilterError("\n".join([str(error), *self._source_warnings]))
+        causes = [*self._source_warnings, *map(_no_operations, self._parts.values())]
         heading = [f"No service of {self.subject} can be read."] if self._fetched.project else []
         return SourceError("\n".join(heading + causes))
 
@@ -104,7 +108,8 @@ class Review:
         unmatched = [part.service.unmatched for part in self._parts.values()]
         if self._fetched.project is None:
             return unmatched[0]
-        actions, failures = self._fetched.actions, self._fetched.failures
+        actions = self._fetched.actions
+        failures = self._fetched.failures
         if any(cause.startswith(action.label) for action in actions for cause in failures.values()):
             return []  # What the actions matched in the service that one failed on is not known.
         where = f"the services of {self.subject} that could be read" if failures else self.subject
@@ -124,7 +129,7 @@ class Review:
         return [warning.replace("\n", " ") for warning in warnings]
 
 
-def _no_operations(part: Part) -> str:
+def _no_operations(part: BuiltService) -> str:
     why = " ".join(part.warnings[-5:]) or "Check that this is the right file."
     return f"{part.service.location} has no operations to call. {why}"
 

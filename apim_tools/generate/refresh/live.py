@@ -5,16 +5,17 @@ import math
 import os
 from concurrent.futures import Future
 from contextvars import Context
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from time import monotonic
 from typing import Any
 
-from apim_tools.base.errors import APIMError
+from apim_tools.base.errors import APIMError, warn_user
 from apim_tools.base.locks import ProcessLock
 from apim_tools.base.sync_async import in_thread
+from apim_tools.catalog.blueprint import Servers
 from apim_tools.catalog.catalog import Catalog
 from apim_tools.catalog.function import blueprint_of
-from apim_tools.generate.assembly import Assembly
+from apim_tools.generate.assembly import Build, Reusable, build_catalog
 from apim_tools.generate.fetched import Fetched, cause_of
 from apim_tools.generate.filters import Filters
 from apim_tools.generate.identity import ProjectPins
@@ -36,24 +37,40 @@ class Refresh:
     process: int
 
 
+@dataclass
+class _History:
+    """What the builds so far have settled. A generator shares it with those that are filtered from it."""
+
+    pins: ProjectPins | None = None
+    servers: Servers = field(default_factory=set)
+
+    def record(self, pins: ProjectPins) -> None:
+        self.pins = pins
+        self.servers.update(pins.servers)
+
+
 class LiveCatalog:
     def __init__(
         self, fetcher: Fetcher, settings: Settings, filters: Filters, parent: "LiveCatalog | None" = None
     ) -> None:
-        self.fetcher, self.settings, self.filters = fetcher, settings, filters
+        self.fetcher = fetcher
+        self.settings = settings
+        self.filters = filters
         self.last: Catalog | None = None
         self.as_of = -math.inf
         """When the fetch began that last confirmed the catalog."""
         self._parent = parent
-        self._assembly: Assembly | None = None
+        self._history: _History | None = None
+        self._reusable: Reusable | None = None
         self._due_at = -math.inf
         self._failing = False
         self._refresh: Refresh | None = None
         self._starting = ProcessLock()
 
     def __getstate__(self) -> dict[str, Any]:
-        """Leaves out times and threads, which mean nothing in another process. The pins are kept."""
-        return {**vars(self), "_due_at": -math.inf, "as_of": -math.inf, "_refresh": None}
+        """Keeps the pins and the catalog. Another process has its own clock and threads, and builds anew."""
+        reusable = None if self.last is None else Reusable(self.last)
+        return {**vars(self), "_due_at": -math.inf, "as_of": -math.inf, "_refresh": None, "_reusable": reusable}
 
     def generate(self, *, max_age: float = 0) -> Catalog:
         """Asks the source, unless a generator that shares it did so within `max_age` seconds."""
@@ -81,26 +98,38 @@ class LiveCatalog:
 
     def update(self, fetched: Fetched) -> Catalog:
         """The catalog of this version of the services. The caller holds the fetcher's lock."""
-        assembly = Assembly(fetched, self.settings, self.filters, self.pins, self._assembly)
-        if self.last is None and assembly.is_whole and (mistake := assembly.review.unused_fixed()):
-            if self._parent is None:
-                raise mistake
-            self._parent.update(fetched)  # A filter may drop every operation that has a fixed name.
-        assembly.announce(self.last)
-        self.fetcher.store(assembly.good)
-        if self.last is not None and self.last is not assembly.catalog:
+        history = self._shared_history() or _History()
+        build = build_catalog(
+            fetched, self.settings, self.filters, pins=history.pins, last=self._reusable, known_servers=history.servers
+        )
+        history.record(build.pins)
+        if self.last is None and build.is_whole:
+            self._require_fixed_names(build, fetched)
+        _announce(build, self.last, is_project=fetched.project is not None)
+        self.fetcher.store(build.up_to_date)
+        if self.last is not None and self.last is not build.catalog:
             from apim_tools.search.service import keep_indexed  # Loading the ranking would slow every start.
 
-            keep_indexed(map(blueprint_of, self.last), map(blueprint_of, assembly.catalog))
-        self.last, self._assembly = assembly.catalog, assembly
-        return self.last
+            keep_indexed(map(blueprint_of, self.last), map(blueprint_of, build.catalog))
+        self._history = history
+        self._reusable = build.reusable
+        self.last = build.catalog
+        return build.catalog
 
-    @property
-    def pins(self) -> ProjectPins | None:
+    def _require_fixed_names(self, build: Build, fetched: Fetched) -> None:
+        """A filter may drop every operation that has a fixed name, so the unfiltered generator decides."""
+        mistake = build.review.unused_fixed()
+        if mistake is None:
+            return
+        if self._parent is None:
+            raise mistake
+        self._parent.update(fetched)
+
+    def _shared_history(self) -> _History | None:
         """A filtered generator shares its parent's pinned origins, so that it can't be redirected either."""
-        if self._assembly:
-            return self._assembly.pins
-        return self._parent.pins if self._parent else None
+        if self._history or self._parent is None:
+            return self._history
+        return self._parent._shared_history()  # noqa: SLF001
 
     def first(self) -> Catalog:
         """The first catalog. If the source is down, it is built from what a related generator last fetched."""
@@ -133,10 +162,29 @@ class LiveCatalog:
     def _run(self) -> None:
         try:
             self.generate(max_age=self.settings.refresh or 0)
-            if self._failing and self._assembly:
-                logger.info("The source of %s answers again.", self._assembly.review.subject)
+            if self._failing and self.fetcher.fetched:
+                logger.info("The source of %s answers again.", self.fetcher.fetched.subject)
             self._failing = False
         except Exception as error:
             if not self._failing:
                 logger.warning("A refresh failed, so the last good catalog keeps serving: %s", cause_of(error))
             self._failing = True
+
+
+def _announce(build: Build, last: Catalog | None, *, is_project: bool) -> None:
+    """Tells what is new since the last catalog, because a toolkit's user never reads `catalog.warnings`."""
+    if last is build.catalog:
+        return
+    warnings = list(build.reusable.source_warnings or ())
+    if last is None:
+        for warning in build.review.urgent_warnings:
+            warn_user(warning)
+    elif is_project:
+        warnings += build.review.urgent_warnings
+    known = set() if last is None else set(last.warnings)
+    for warning in warnings:
+        if warning not in known:
+            logger.warning("%s", warning)
+    changes = None if last is None else last.diff(build.catalog)
+    if changes:
+        logger.info("The tools of %s changed: %s", build.review.subject, changes)
