@@ -3,6 +3,7 @@
 import codecs
 import json
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -10,13 +11,7 @@ import msgspec
 
 from apim_tools.model.content import Content
 
-_BOMS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF8: "utf-8-sig",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+_MARKED = ("utf-8-sig", "utf-16", "utf-32")  # What `json.detect_encoding` says for a byte order mark.
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]{1,40})""", re.IGNORECASE)
 _NO_CHARSETS = {"idna", "punycode", "unicode-escape", "raw-unicode-escape", "utf-7"}
 _TEXTUAL = re.compile(r"^text/|json|[/+]xml$|yaml|javascript|urlencoded|graphql|csv")
@@ -93,37 +88,44 @@ def _may_hold_constants(text: str) -> bool:
 
 
 def _data_and_text(text: str) -> tuple[Any, str, bool]:
+    """The value, its compact text with each number as it was written, and whether the value's numbers differ."""
     with suppress(msgspec.DecodeError):
         data = msgspec.json.decode(text)
-        # Most replies are written as we would write them, and need no second parse.
-        if (rewritten := compact(data)) == msgspec.json.format(text, indent=-1):
-            return data, rewritten, False
         exact = compact(_as_written.decode(text))
-        return data, exact, exact != rewritten
+        return data, exact, exact != compact(data)
     # Half a surrogate pair, left where a server cut a string short, is valid JSON but can't be encoded again.
-    if "\\ud" in text or "\\uD" in text:
-        text = _ESCAPED_SURROGATE.sub(lambda match: "\ufffd" if match[1] else match[0], text)
+    text = _ESCAPED_SURROGATE.sub(lambda match: "\ufffd" if match[1] else match[0], text)
     data = parse(text)
     if _may_hold_constants(text):  # msgspec would write `null` for them.
         return data, compact(json.loads(text, parse_constant=msgspec.Raw, parse_float=msgspec.Raw)), False
     return data, compact(_as_written.decode(text)), True
 
 
-def _decoded(content: bytes, content_type: str, *, textual: bool) -> str | None:
-    """Servers often declare the wrong charset, so one is used only if it decodes the whole body."""
-    if content[:1] in b"{[" and content.isascii() and "charset" not in content_type.lower():
-        return content.decode()  # Most replies are such JSON.
-    marked = next((name for mark, name in _BOMS.items() if content.startswith(mark)), None)
-    declared = _CHARSET.search(content_type)
-    prolog = _XML_ENCODING.match(content) if textual else None
-    # A prolog that can be read as ASCII is not in UTF-16, whatever it says.
-    in_xml = prolog[1].decode() if prolog and not prolog[1].lower().startswith((b"utf", b"ucs")) else None
-    for charset in filter(None, (marked, declared and declared[1], in_xml, "utf-8")):
+def _decoded(body: bytes, content_type: str, *, textual: bool) -> str | None:
+    """Servers often declare the wrong charset, so one is used only if it decodes the whole body.
+
+    Nothing is guessed from the letters: detectors misread short replies, such as "£5" in Windows-1252.
+    """
+    for charset in [*_declared_charsets(body, content_type, textual=textual), "utf-8"]:
         with suppress(LookupError, ValueError):
             if codecs.lookup(charset).name not in _NO_CHARSETS:
-                return content.decode(charset)
+                return body.decode(charset)
     if not textual:
         return None
-    damaged = content.decode(errors="replace")
-    mostly_utf8 = len(damaged) + damaged.count("\ufffd") < len(content)
-    return damaged if mostly_utf8 else content.decode("cp1252", "replace")
+    damaged = body.decode(errors="replace")
+    mostly_utf8 = len(damaged) + damaged.count("\ufffd") < len(body)
+    return damaged if mostly_utf8 else body.decode("cp1252", "replace")
+
+
+def _declared_charsets(body: bytes, content_type: str, *, textual: bool) -> Iterator[str]:
+    """What the byte order mark, the header and an XML declaration say, in that order."""
+    detected = json.detect_encoding(body)
+    if detected in _MARKED:
+        yield detected
+    header = _CHARSET.search(content_type)
+    if header:
+        yield header[1]
+    prolog = _XML_ENCODING.match(body)
+    # A declaration that can be read as ASCII is not in UTF-16, whatever it says.
+    if textual and prolog and not prolog[1].lower().startswith((b"utf", b"ucs")):
+        yield prolog[1].decode()

@@ -156,6 +156,7 @@ def test_a_repeated_key_is_named(load):
         (f"{HEAD}paths:\n  /a: [\n", "line 6: it is not valid YAML"),
         (f"{HEAD}paths: *gone\n", r"line 4: the alias \*gone"),
         (f"{YAML}---\n{YAML}", "holds 2 YAML documents"),
+        pytest.param(b"# a note\n" * 20_000 + b"caf\xe9: 1", "line 20001: byte 0xE9 is not UTF-8", id="a late byte"),
         (f"{HEAD}paths:\n  /caf\xe9: {{}}".encode("cp1252"), "line 5: byte 0xE9 is not UTF-8"),
         (f"{HEAD}paths:\n  /a:\n    get:\n\tsummary: x\n      tags: [a]\n", "line 7"),
         ('{"swagger": "1.2", "paths": {}}', "Convert it"),

@@ -1,6 +1,8 @@
 """Reads a file by what it holds, whatever its name and however it was saved."""
 
 import codecs
+import io
+import json
 import re
 import zlib
 from collections.abc import Mapping
@@ -18,15 +20,7 @@ _JSON = re.compile(rb'(?:\s++|//[^\n]*+|#[^\n]*+|/\*.*?\*/|---[ \t]*[\r\n])*+(?:
 _FENCE = re.compile(rb"\s*+```\w*")
 _PAGE = re.compile(rb"\s*+<")
 _VERSION = re.compile(rb"""version["']?[ \t]*+:[ \t]*+([0-9]{1,20}(?:\.[0-9]{0,20})?)[ \t]*+[,}#\r\n]""")
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-# Without a byte order mark, zero bytes among the first characters reveal UTF-16 or UTF-32.
-_ZEROS = {"x000": "utf-32-le", "000x": "utf-32-be", "x0x0": "utf-16-le", "0x0x": "utf-16-be"}
-_CHUNK = 2**14
+_CHUNK = 2**16  # Decoded at once, a large text with one emoji would take four times its size in memory.
 
 
 def parse(
@@ -80,11 +74,7 @@ def _as_utf8(content: bytes | str) -> bytes:
     data = content.encode(errors="replace") if isinstance(content, str) else content
     if data.startswith(b"\x1f\x8b"):
         data = _unzipped(data)
-    if encoding := _wide_encoding(data):
-        data = _transcoded(data, encoding)
-    else:
-        _check_utf8(data)
-    return data.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")  # Old Windows tools end a file with 0x1A.
+    return _transcoded(data).removesuffix(b"\x1a")  # Old Windows tools end a file with 0x1A.
 
 
 def _unzipped(data: bytes) -> bytes:
@@ -100,26 +90,16 @@ def _unzipped(data: bytes) -> bytes:
     return unzipped
 
 
-def _wide_encoding(data: bytes) -> str | None:
-    marked = (encoding for mark, encoding in _MARKS.items() if data.startswith(mark))
-    return next(marked, None) or _ZEROS.get("".join("x" if byte else "0" for byte in data[:4]))
-
-
-def _transcoded(data: bytes, encoding: str) -> bytes:
+def _transcoded(data: bytes) -> bytes:
+    """YAML allows the same encodings as JSON: UTF-8, UTF-16 and UTF-32, with or without a byte order mark."""
+    encoding = json.detect_encoding(data)
+    chunks = (data[start : start + _CHUNK] for start in range(0, len(data), _CHUNK))
+    utf8 = io.BytesIO()
     try:
-        return data.decode(encoding).encode()
+        utf8.writelines(text.encode() for text in codecs.iterdecode(chunks, encoding))
     except UnicodeDecodeError as error:
-        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise Unreadable(f"it is not valid {encoding.upper()}. Save it as UTF-8", line) from None
-
-
-def _check_utf8(data: bytes) -> None:
-    # In chunks, because one wide character makes a whole text several times slower to decode.
-    view, start = memoryview(data), 0
-    try:
-        while start < len(data):
-            start += codecs.utf_8_decode(view[start : start + _CHUNK], "strict", start + _CHUNK >= len(data))[1]
-    except UnicodeDecodeError as error:
-        place = start + error.start
-        cause = f"byte 0x{data[place]:02X} is not UTF-8, and its encoding can only be guessed. Save the file as UTF-8"
-        raise Unreadable(cause, data.count(b"\n", 0, place) + 1) from None
+        before = utf8.getvalue().decode() + error.object[: error.start].decode(error.encoding, "replace")
+        line = before.count("\n") + 1
+        cause = f"byte 0x{error.object[error.start]:02X} is not {error.encoding.upper()}"
+        raise Unreadable(f"{cause}, and its encoding can only be guessed. Save the file as UTF-8", line) from None
+    return data if encoding == "utf-8" else utf8.getvalue()
