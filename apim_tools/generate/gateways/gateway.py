@@ -8,8 +8,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from inspect import get_annotations
-from typing import Any, NoReturn, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from apim_tools.base.errors import APIMError, SettingsError, SourceError, hint
 from apim_tools.base.locks import ProcessLock
@@ -109,13 +108,6 @@ def once_per_refresh(key: Hashable, listing: Callable[[], T]) -> T:
     return cast(T, answer.future.result())
 
 
-class _Unset:
-    """Hides the method `project` from a subclass with a field of that name: a dataclass would take it as a default."""
-
-    def __get__(self, instance: object, owner: type) -> NoReturn:
-        raise AttributeError("project")
-
-
 class Gateway(ABC):
     """The base of every gateway. To add one, write the `list_` methods and `describe`.
 
@@ -192,11 +184,6 @@ class Gateway(ABC):
         `services` selects names or globs. `versions` maps a service to its version, which is otherwise the highest.
         """
         return Project(self, name, None if services is None else _patterns(services), _versions(versions or {}))
-
-    def __init_subclass__(cls, **arguments: Any) -> None:
-        super().__init_subclass__(**arguments)
-        if "project" in get_annotations(cls) and "project" not in vars(cls):
-            cls.project = _Unset()  # type: ignore[method-assign, assignment]
 
     def __repr__(self) -> str:
         return type(self).__name__

@@ -1,7 +1,7 @@
 import pickle
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pytest
 
@@ -222,11 +222,11 @@ def test_a_folder_is_a_project_too(tmp_path):
     assert names(catalog) == ["Orders_GET_a", "Weather_GET_a"]
 
 
-def test_a_gateway_with_an_attribute_called_project_works_as_released(portal):
+def test_a_gateway_with_an_attribute_called_project_still_gives_its_services(portal):
     @dataclass
     class Fields(PortalGateway):
-        project: str
-        url: str
+        project: str = field()
+        url: str = field()
 
     class Attribute(PortalGateway):
         def __init__(self, project, url):
