@@ -19,6 +19,7 @@ from apim_tools.call.checks import is_header_name, is_header_value, refuse_pickl
 from apim_tools.catalog.blueprint import Evaluate
 from apim_tools.catalog.function import Call
 from apim_tools.http.auth_flow import parts, together
+from apim_tools.http.renewal import send_with_renewal
 from apim_tools.http.urls import pairs_without, with_pairs
 from apim_tools.model.operation import Place, place
 
@@ -124,7 +125,8 @@ async def for_call(
     auth: httpx.Auth | None, key_places: Sequence[Place], evaluate: Evaluate, mode: Mode
 ) -> httpx.Auth | None:
     """The credentials for one call: their functions have been asked, and each `ApiKey` has a place of its own."""
-    ready, taken = [], {place(*found) for found in places_of(auth) if found}
+    ready = []
+    taken = {place(*found) for found in places_of(auth) if found}
     for part in parts(auth):
         if isinstance(part, Credential):
             found = part._place or next((offered for offered in key_places if place(*offered) not in taken), None)
@@ -188,7 +190,8 @@ class ApiKey(Credential):
         super().__init__(value=value)
 
     def _cleaned(self, name: str, text: str) -> str:
-        text, location = super()._cleaned(name, text), self._place and self._place[0]
+        text = super()._cleaned(name, text)
+        location = self._place and self._place[0]
         if (location == "header" and not text.isascii()) or (location == "cookie" and not _fits_cookie(text)):
             raise self._mistake(name, f"holds a character that a {location} can't carry")
         return text
@@ -224,14 +227,16 @@ class Bearer(Credential):
         return text
 
     def auth_flow(self, request: httpx.Request) -> Flow:
-        request.headers["Authorization"] = f"Bearer {(token := self._reveal('token'))}"
-        response = yield request
-        # Only a source's request still has its function here. A call's has become a `_RenewingBearer`.
-        if isinstance(self._values["token"], _Provider) and response.status_code == 401:
-            with suppress(Exception):  # Where the function fails, the 401 stands.
-                request.headers["Authorization"] = f"Bearer {self._reveal('token')}"
-            if request.headers["Authorization"] != f"Bearer {token}":
-                yield request
+        self._sign(request)
+        yield from send_with_renewal(request, lambda: self._sign_again(request))
+
+    def _sign(self, request: httpx.Request) -> None:
+        request.headers["Authorization"] = f"Bearer {self._reveal('token')}"
+
+    def _sign_again(self, request: httpx.Request) -> None:
+        """Asks the token's function again, if it has one. Where the function fails, the 401 stands."""
+        with suppress(Exception):
+            self._sign(request)
 
 
 class _RenewingBearer(Bearer):
@@ -242,22 +247,25 @@ class _RenewingBearer(Bearer):
         self._ask: Callable[[], Awaitable[object]] | None = ask
 
     def sync_auth_flow(self, request: httpx.Request) -> Flow:
-        if (yield next(self.auth_flow(request))).status_code == 401 and run_now(self._renew()):
-            yield next(self.auth_flow(request))
+        self._sign(request)
+        yield from send_with_renewal(request, lambda: run_now(self._renew(request)))
 
     async def async_auth_flow(self, request: httpx.Request) -> AsyncGenerator[httpx.Request, httpx.Response]:
-        if (yield next(self.auth_flow(request))).status_code == 401 and await self._renew():
-            yield next(self.auth_flow(request))
+        self._sign(request)
+        flow = send_with_renewal(request, lambda: [self._renew(request)])
+        response = yield next(flow)
+        with suppress(StopIteration):  # The flow ends early where there is nothing to renew, or no new token.
+            await flow.send(response)
+            yield next(flow)
 
-    async def _renew(self) -> bool:
-        """Whether there is a different token to try. Where the function fails, the 401 stands."""
-        ask, self._ask, refused = self._ask, None, self._known("token")
-        try:
-            if ask is not None:
+    async def _renew(self, request: httpx.Request) -> None:
+        """Asks for a new token, at most once in a call. Where the function fails, the 401 stands."""
+        ask = self._ask
+        self._ask = None
+        if ask is not None:
+            with suppress(SendError, SettingsError):
                 self._values["token"] = self._kept("token", await ask())
-        except (SendError, SettingsError):
-            return False
-        return self._known("token") != refused
+                self._sign(request)
 
 
 class Basic(Credential):

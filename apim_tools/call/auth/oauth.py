@@ -20,9 +20,10 @@ from apim_tools.call.auth.tokens import Fetch, Slot, Slots, Token
 from apim_tools.call.checks import checked_url, is_header_value
 from apim_tools.http.deadline import allowance
 from apim_tools.http.exchange import REPEATABLE
+from apim_tools.http.renewal import send_with_renewal
 from apim_tools.http.urls import origin
 
-# A step is a request to send or another caller's fetch to wait for. Its outcome, or a SendError, comes back.
+# A step is a request to send or another caller's fetch to wait for. A failure to get a token comes back as a value.
 _Step = httpx.Request | Fetch
 
 Scopes = str | Iterable[str] | None
@@ -62,6 +63,8 @@ class _Grant(Credential):
                 try:
                     outcome = step.result(allowance()) if isinstance(step, Fetch) else (yield step)
                 except SendError as failure:
+                    if step is request:
+                        raise
                     outcome = failure
                 if isinstance(outcome, httpx.Response) and step is not request:
                     outcome.read()
@@ -75,6 +78,8 @@ class _Grant(Credential):
                 try:
                     outcome = await asyncio.wrap_future(step) if isinstance(step, Fetch) else (yield step)
                 except SendError as failure:
+                    if step is request:
+                        raise
                     outcome = failure
                 if isinstance(outcome, httpx.Response) and step is not request:
                     await outcome.aread()
@@ -82,13 +87,16 @@ class _Grant(Credential):
 
     def _steps(self, request: httpx.Request, *, blocking: bool) -> Generator[_Step | None, Any, None]:
         slot = self._slots.of(sha256(repr([self._reveal(name) for name in self._values]).encode()).digest())
-        token = None
-        for _ in range(2):
-            token = yield from self._token(slot, refused=token, blocking=blocking)
-            request.headers["Authorization"] = f"Bearer {token.value}"
-            if _raised((yield request)).status_code != 401:
-                break
+        token = yield from self._sign(request, slot, refused=None, blocking=blocking)
+        yield from send_with_renewal(request, lambda: self._sign(request, slot, refused=token, blocking=blocking))
         yield None
+
+    def _sign(
+        self, request: httpx.Request, slot: Slot, refused: Token | None, *, blocking: bool
+    ) -> Generator[_Step, Any, Token]:
+        token = yield from self._token(slot, refused, blocking=blocking)
+        request.headers["Authorization"] = f"Bearer {token.value}"
+        return token
 
     def _token(self, slot: Slot, refused: Token | None, *, blocking: bool) -> Generator[_Step, Any, Token]:
         while True:
@@ -120,18 +128,22 @@ class _Grant(Credential):
     def _ask(self) -> Generator[_Step, Any, Token]:
         """Servers are meant to take the secret as Basic, but some take it only in the body."""
         client = sha256(repr(self._reveal("client_id")).encode()).digest()
-        asked_at, known = monotonic(), self._slots.secret_in_body.get(client, self._secret_in_body)
-        in_body, response = bool(known), _raised((yield self._token_request(in_body=bool(known))))
+        asked_at = monotonic()
+        known = self._slots.secret_in_body.get(client, self._secret_in_body)
+        in_body = bool(known)
+        response = _raised((yield self._token_request(in_body=in_body)))
         if known is None and response.status_code in (400, 401) and _error_code(response) not in _REQUEST_REFUSED:
             second = _raised((yield self._token_request(in_body=True)))
             if second.is_success or _clarity(second) >= _clarity(response):
-                in_body, response = True, second
+                in_body = True
+                response = second
         token = _read_token(response, asked_at, origin(self._token_url))
         self._slots.secret_in_body[client] = in_body
         return token
 
     def _token_request(self, *, in_body: bool) -> httpx.Request:
-        client, secret = self._reveal("client_id"), self._reveal("client_secret")
+        client = self._reveal("client_id")
+        secret = self._reveal("client_secret")
         form = self._grant() | self._params
         headers = {"Accept": "application/json"}
         if in_body:

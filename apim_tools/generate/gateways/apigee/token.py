@@ -12,6 +12,7 @@ from apim_tools.base.errors import SettingsError, SourceError
 from apim_tools.base.locks import ProcessLock
 from apim_tools.base.shared import Shared
 from apim_tools.generate.sources.errors import Unreachable, refuse_pickle
+from apim_tools.http.renewal import send_with_renewal
 
 SIGN_IN = "Run `gcloud auth application-default login`, or check credentials="
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
@@ -40,12 +41,8 @@ class GoogleToken(httpx.Auth, Shared):
         refuse_pickle("Apigee")
 
     def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
-        first = self._headers(request)
-        request.headers.update(first)
-        response = yield request
-        if response.status_code == 401 and self._renew() and (second := self._headers(request)) != first:
-            request.headers.update(second)
-            yield request
+        request.headers.update(self._headers(request))
+        yield from send_with_renewal(request, lambda: self._renew(request))
 
     def project(self) -> str | None:
         """The Google Cloud project that the credentials or the environment name."""
@@ -66,13 +63,13 @@ class GoogleToken(httpx.Auth, Shared):
             raise _no_token(error) from None
         return headers
 
-    def _renew(self) -> bool:
+    def _renew(self, request: httpx.Request) -> None:
         from google.auth.exceptions import GoogleAuthError
 
-        with self._lock, suppress(GoogleAuthError):  # A bare token can't be renewed, and its 401 says what is wrong.
-            self._credentials.refresh(self._new_transport())
-            return True
-        return False
+        with suppress(GoogleAuthError):  # A bare token can't be renewed, and its 401 says what is wrong.
+            with self._lock:
+                self._credentials.refresh(self._new_transport())
+            request.headers.update(self._headers(request))
 
     def _found(self) -> Any:
         import google.auth

@@ -10,6 +10,7 @@ import httpx
 
 from apim_tools.base.errors import SettingsError, SourceError
 from apim_tools.generate.gateways.gateway import once_per_refresh
+from apim_tools.http.renewal import send_with_renewal
 
 _EARLY = 300  # seconds before it expires at which a token is renewed
 
@@ -24,15 +25,16 @@ class EntraToken(httpx.Auth):
             raise SettingsError("AzureAPIM's credential must be one from azure.identity, and not azure.identity.aio.")
         self._scope = scope
         self._lock = threading.Lock()
-        self._token, self._expires = "", 0.0
+        self._token = ""
+        self._expires = 0.0
 
     def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
-        first = self._current()
-        request.headers["Authorization"] = f"Bearer {first}"
-        response = yield request
-        if response.status_code == 401 and (second := self._current(refused=first)) != first:
-            request.headers["Authorization"] = f"Bearer {second}"
-            yield request
+        def sign(refused: str | None = None) -> None:
+            request.headers["Authorization"] = f"Bearer {self._current(refused)}"
+
+        sign()
+        token = request.headers["Authorization"].removeprefix("Bearer ")
+        yield from send_with_renewal(request, lambda: sign(refused=token))
 
     def _current(self, refused: str | None = None) -> str:
         with self._lock:
@@ -50,7 +52,8 @@ class EntraToken(httpx.Auth):
                 f"Azure's sign-in (Microsoft Entra ID) gave no token to {type(self._credential).__name__}. "
                 f"Run `az login`, or check credential=. It says: {str(error)[:600]}"
             ) from None
-        self._token, self._expires = token.token, token.expires_on
+        self._token = token.token
+        self._expires = token.expires_on
 
 
 def _default_credential() -> Any:
