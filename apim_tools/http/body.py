@@ -30,7 +30,9 @@ class Body:
     """httpx's own decoders inflate a whole chunk at once, which a small reply can turn into gigabytes."""
 
     def __init__(self, response: httpx.Response, request: httpx.Request, limit: int) -> None:
-        self._response, self._request, self._limit = response, request, limit
+        self._response = response
+        self._request = request
+        self._limit = limit
         self._folder = request.extensions.get(FOLDER)
         self._received = Spool(self._folder)
         declared = b",".join(value for name, value in response.headers.raw if name.lower() == b"content-encoding")
@@ -47,14 +49,16 @@ class Body:
 
     def finish(self) -> httpx.Response:
         """A response that is read and decoded, and belongs to no connection."""
-        content, headers = self._received.whole(), self._response.headers
+        content = self._received.whole()
+        headers = self._response.headers
         if self._codings:
             for coding in self._codings[::-1][:_MAX_CODINGS] if self._is_raw and content else ():
                 content = self._decode(content, coding)
             headers = _without_coding(headers)
         response = httpx.Response(self._response.status_code, headers=headers, stream=_EMPTY, request=self._request)
         if isinstance(content, Spool):
-            response.extensions[SPOOL], content = content, content[:_STEP]
+            response.extensions[SPOOL] = content
+            content = content[:_STEP]
         return with_content(response, content)
 
     def unfinished_stream(self) -> httpx.Response | None:
@@ -86,7 +90,8 @@ class Body:
         return content
 
     def _decode(self, content: bytes | Spool, coding: str) -> bytes | Spool:
-        decoded, status = Spool(self._folder), self._response.status_code
+        decoded = Spool(self._folder)
+        status = self._response.status_code
         try:
             for piece in _DECODERS[coding](content):
                 decoded.add(piece)

@@ -78,7 +78,8 @@ class Exchange:
             if self.download_from and earlier[0].method == "GET" and origin(url) != origin(request.url):
                 return await self._downloading(response, len(earlier))
             url = with_pairs(url, pairs_without(url, self.credential_query))
-            method, follow = redirects.next_method(request.method, response.status_code), judge(url)
+            method = redirects.next_method(request.method, response.status_code)
+            follow = judge(url)
             if method is None or not self._may_follow(method, url, follow, earlier):
                 return response
             request = redirects.redirected(request, method, url, follow)
@@ -122,7 +123,8 @@ class Exchange:
     async def _authenticated(self, plain: httpx.Request, credentials: Sequence[httpx.Auth]) -> httpx.Response:
         if not credentials:
             return await self._send_call(plain)
-        auth, send = credentials[0], partial(self._send_for_credential, plain, credentials[1:])
+        auth = credentials[0]
+        send = partial(self._send_for_credential, plain, credentials[1:])
         try:
             # A credential changes the request that it is given, and each attempt must start from the plain one.
             return await authenticate(auth, _copy(plain), send, self.mode)
@@ -145,7 +147,8 @@ class Exchange:
 
     def _protect_query(self, plain: httpx.Request, request: httpx.Request) -> None:
         """Where a credential added a parameter that an argument had set too, only the credential's is sent."""
-        before, after = query_pairs(plain.url), query_pairs(request.url)
+        before = query_pairs(plain.url)
+        after = query_pairs(request.url)
         given = Counter(map(pair_name, before))
         added = Counter(map(pair_name, after)) - given
         self.credential_query |= added.keys()
@@ -158,13 +161,15 @@ class Exchange:
             request.url = with_pairs(request.url, kept)
 
     async def _send_call(self, request: httpx.Request) -> httpx.Response:
-        trace, turned_away = Trace(), False
+        trace = Trace()
+        turned_away = False
         self._last = trace
         if self.spool_folder is not None:
             request.extensions[spool.FOLDER] = self.spool_folder
         try:
             response = await self._send(request, self.max_bytes, trace)
-            turned_away, self._last = response.status_code in _NOT_APPLIED, None
+            turned_away = response.status_code in _NOT_APPLIED
+            self._last = None
             return response
         except retry.NEVER_CONNECTED:
             turned_away = True

@@ -11,6 +11,7 @@ def header_values(headers: httpx.Headers) -> HeaderValues:
     values: HeaderValues = {}
     encoding = headers.encoding
     for raw_name, raw_value in headers.raw:
-        name, value = raw_name.lower().decode(encoding), raw_value.decode(encoding)
+        name = raw_name.lower().decode(encoding)
+        value = raw_value.decode(encoding)
         values[name] = f"{values[name]}, {value}" if name == "link" and name in values else value
     return values

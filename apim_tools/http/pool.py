@@ -38,7 +38,9 @@ class Connection:
     """Serves one owner, one origin, and one event loop. A blocking connection has None for its loop."""
 
     def __init__(self, owner: object, loop: Loop | None, url: httpx.URL) -> None:
-        self.owner, self.loop, self.key = owner, loop, _key(owner, loop, url)
+        self.owner = owner
+        self.loop = loop
+        self.key = _key(owner, loop, url)
         if http_url(url) is None:
             raise httpx.UnsupportedProtocol("the address is no valid http:// or https:// URL")
         kind = httpx.AsyncHTTPTransport if loop else httpx.HTTPTransport

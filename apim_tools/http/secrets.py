@@ -182,7 +182,8 @@ def _clues_of_all(secrets: frozenset[str]) -> tuple[list[tuple[bytes, bytes]], f
 
 def _clues(secret: str) -> list[tuple[bytes, bytes]]:
     """Pairs of a clue and a form of the secret. The clue is in any text that holds the form, and is cheap to seek."""
-    raw, word = _utf8(secret), _longest_word(secret)
+    raw = _utf8(secret)
+    word = _longest_word(secret)
     # Inside a longer text, base64 spells the secret in one of three ways, by its offset.
     inside = [b64encode(bytes(shift) + raw)[(shift * 4 + 2) // 3 : (shift + len(raw)) * 4 // 3] for shift in range(3)]
     # Base64 is often broken into lines, so each form has two clues, and one break can't fall inside both.
@@ -206,7 +207,8 @@ def _found_in(content: bytes, clues: Collection[bytes]) -> set[bytes]:
 
 def _without(content: bytes, form: bytes, found: set[bytes]) -> bytes:
     """Compiling a pattern takes milliseconds, for each user's token, so it is done only where one may match."""
-    content, text = content.replace(form, MASK.encode()), form.decode(errors="surrogatepass")
+    content = content.replace(form, MASK.encode())
+    text = form.decode(errors="surrogatepass")
     if not form.isalnum() and all(word.encode() in content for word in _WORD.findall(text)):
         pattern = "".join(letter if _WORD.match(letter) else _spellings(letter) for letter in text)
         content = re.sub(_utf8(pattern), MASK.encode(), content)
@@ -226,7 +228,8 @@ def _spellings(character: str) -> str:
 
     Each branch starts with a literal, which lets `re` skip quickly to the places where a match may start.
     """
-    code, plain = ord(character), [re.escape(each) for each in character + _TWINS.get(character, "")]
+    code = ord(character)
+    plain = [re.escape(each) for each in character + _TWINS.get(character, "")]
     percent = "%".join(f"(?:25){{0,2}}{byte:02x}" for byte in _utf8(character))
     units = r"\\{1,4}u".join(character.encode("utf-16-be", "replace").hex(" ", 2).split())
     escapes = [f"%(?i:{percent})", rf"\\\\{{0,3}}(?i:u{units})"]

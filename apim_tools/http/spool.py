@@ -21,7 +21,8 @@ class Spool:
     """The file has no name, so a body that is not yet masked can't be found there, or be left by a killed process."""
 
     def __init__(self, folder: Path | None) -> None:
-        self._folder, self._size = folder, 0
+        self._folder = folder
+        self._size = 0
         self._chunks: list[bytes] = []
         self._file: FileIO | None = None
 
@@ -71,5 +72,6 @@ def spool_of(response: httpx.Response) -> Spool | None:
 
 
 def with_content(response: httpx.Response, content: bytes) -> httpx.Response:
-    response.stream, response._content = httpx.ByteStream(content), content  # noqa: SLF001
+    response.stream = httpx.ByteStream(content)
+    response._content = content  # noqa: SLF001
     return response

@@ -68,7 +68,9 @@ class _ProxyLogin(tuple[bytes, bytes]):
 
 def _keep_to_deadline(stream: Any) -> None:
     """httpx gives each blocking read the whole time-out anew, so a reply that drips would outlast it."""
-    read, write, start_tls = stream.read, stream.write, stream.start_tls
+    read = stream.read
+    write = stream.write
+    start_tls = stream.start_tls
 
     def bounded_read(max_bytes: int, timeout: float | None = None) -> Any:
         return read(max_bytes, allowance(timeout))
@@ -81,4 +83,6 @@ def _keep_to_deadline(stream: Any) -> None:
         # Past the deadline the handshake still begins, because its failure is what closes the socket.
         return start_tls(ssl_context, server_hostname, max(min(remaining(), timeout or _MAX_HANDSHAKE_SECONDS), 0.001))
 
-    stream.read, stream.write, stream.start_tls = bounded_read, bounded_write, bounded_tls
+    stream.read = bounded_read
+    stream.write = bounded_write
+    stream.start_tls = bounded_tls

@@ -27,7 +27,8 @@ class Transports:
         awaited: httpx.AsyncBaseTransport | None = None,
         max_connections: int | None = None,
     ) -> None:
-        self.given, self.max_connections = blocking is not None or awaited is not None, max_connections
+        self.given = blocking is not None or awaited is not None
+        self.max_connections = max_connections
         self._blocking = blocking or (awaited if isinstance(awaited, httpx.BaseTransport) else None)
         self._awaited = awaited or (blocking if isinstance(blocking, httpx.AsyncBaseTransport) else None)
         if isinstance(self._blocking, httpx.MockTransport):  # Its handler decides whether it is sync or async.
@@ -36,7 +37,8 @@ class Transports:
             elif awaited is None:
                 self._awaited = None
         self._pool = Pool(max_connections) if max_connections else SHARED_POOL
-        self._owner, self._pid = object(), os.getpid()
+        self._owner = object()
+        self._pid = os.getpid()
         self._watchers: dict[asyncio.AbstractEventLoop, AsyncGenerator[None, None]] = {}
 
     async def send(self, request: httpx.Request, max_bytes: int, mode: Mode, trace: Trace) -> httpx.Response:
@@ -52,7 +54,8 @@ class Transports:
 
     def close_idle(self) -> list[Connection]:
         """Connections that are in use close when their calls end, because their owner is no longer this one."""
-        owner, self._owner = self._owner, object()
+        owner = self._owner
+        self._owner = object()
         return self._pool.close_idle(lambda connection: connection.owner is owner)
 
     __del__ = close_idle
@@ -116,7 +119,8 @@ class Transports:
 
 
 def _send(transport: httpx.BaseTransport, request: httpx.Request, max_bytes: int, trace: Trace) -> httpx.Response:
-    request.extensions["trace"], trace.left_queue = trace.on_event, True
+    request.extensions["trace"] = trace.on_event
+    trace.left_queue = True
     _set_timeouts(request)
     response = transport.handle_request(request)
     try:
@@ -132,7 +136,8 @@ def _send(transport: httpx.BaseTransport, request: httpx.Request, max_bytes: int
 async def _send_async(
     transport: httpx.AsyncBaseTransport, request: httpx.Request, max_bytes: int, trace: Trace
 ) -> httpx.Response:
-    request.extensions["trace"], trace.left_queue = trace.on_async_event, True
+    request.extensions["trace"] = trace.on_async_event
+    trace.left_queue = True
     response = await transport.handle_async_request(request)
     try:
         body = trace.body = Body(response, request, max_bytes)

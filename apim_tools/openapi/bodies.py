@@ -33,9 +33,14 @@ _OCTETS = "application/octet-stream"
 
 class BodyReader:
     def __init__(self, document: Document, schemas: SchemaReader, preferred: str | None, warn: Warn) -> None:
-        self._document, self._schemas, self._preferred, self._warn = document, schemas, preferred, warn
+        self._document = document
+        self._schemas = schemas
+        self._preferred = preferred
+        self._warn = warn
         self._table = schemas.table
-        self._files, self._parts, self._patches = FileSchemas(schemas), PartStyles(document, warn), Patches(schemas)
+        self._files = FileSchemas(schemas)
+        self._parts = PartStyles(document, warn)
+        self._patches = Patches(schemas)
 
     def read(self, method: str, operation: Fields, parameters: list[Fields]) -> Body | None:
         if "requestBody" in operation:
@@ -126,7 +131,8 @@ class BodyReader:
     def _as_patch(self, method: str, body: Body, offered: list[str]) -> Body:
         if media.is_merge_patch(body.media_type):
             return replace(body, schema=self._patches.partial(body.schema))
-        node, patch_type = self._table[body.schema], next(filter(media.is_json_patch, offered), None)
+        node = self._table[body.schema]
+        patch_type = next(filter(media.is_json_patch, offered), None)
         if is_steps(self._table, node):
             return replace(body, schema=self._patches.steps(node))
         # ASP.NET offers JSON Patch's media type for every body, so it means a patch only on a PATCH.
@@ -143,7 +149,8 @@ class BodyReader:
 
     def _with_files(self, body: Body, in_parts: Body) -> Body:
         """Only multipart can carry a file, so a body that holds one is sent that way."""
-        node, parts = self._table[body.schema], self._table[in_parts.schema]
+        node = self._table[body.schema]
+        parts = self._table[in_parts.schema]
         if not (files := self._files.names_of_files(parts, node)):
             return body
         return replace(
@@ -182,7 +189,8 @@ def _holds_nothing(table: SchemaTable, node: Node) -> bool:
 
 def _kind(media_type: str, node: Node) -> BodyKind:
     """The media type's kind, unless the schema shows that the body is something else."""
-    kind, types = media.kind_of(media_type), types_of(node)
+    kind = media.kind_of(media_type)
+    types = types_of(node)
     if is_binary(node) and kind != "multipart":
         return "binary"
     if kind == "binary" and ("properties" in node or "array" in types or "anyOf" in node):

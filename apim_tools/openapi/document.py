@@ -82,7 +82,8 @@ class Document:
         """The parameter, body, response or path item at the end of any references; empty where there is none."""
         hops = 0
         while isinstance(node, dict) and "$ref" in node:
-            reference, hops = node["$ref"], hops + 1
+            reference = node["$ref"]
+            hops = hops + 1
             try:
                 if hops > _LONGEST_CHAIN or not isinstance(reference, str):
                     raise Unresolved("it leads back to itself" if hops > 1 else "it is no string")

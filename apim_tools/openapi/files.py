@@ -27,7 +27,8 @@ class _File:
 
 class Files:
     def __init__(self, root: Description, warnings: list[str], earlier: "Files | None") -> None:
-        self._root, self._warnings = replace(root, content=b""), warnings  # This may outlive the text.
+        self._root = replace(root, content=b"")  # This may outlive the text.
+        self._warnings = warnings
         self._files: dict[str, _File] = {}
         self._bytes = len(root.content)
         # A file that could be read before and now can't is a source that is down, not a sloppy reference.
@@ -84,7 +85,8 @@ def _has_changed(file: _File) -> bool:
 
 def objects(data: Any) -> Iterator[dict[Any, Any]]:
     """Every object in the data, once."""
-    pending, seen = [data], {}
+    pending = [data]
+    seen = {}
     while pending:
         node = pending.pop()
         node = whole(node)

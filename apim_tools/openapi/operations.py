@@ -26,10 +26,12 @@ class OperationReader:
 
     def __init__(self, service: Service, base_url: str | None, preferred: str | None, warn: Warn) -> None:
         self._document = document = service.document
-        self._base_url, self._preferred = base_url, preferred
+        self._base_url = base_url
+        self._preferred = preferred
         schemas = SchemaReader(document, warn)
         self.table = schemas.table
-        self._servers, self._security = Servers(document), _Security(service, warn)
+        self._servers = Servers(document)
+        self._security = _Security(service, warn)
         self._exporter = exporter_of(service)
         self._parameters = ParameterReader(document, schemas, warn, enums_are_samples=self._exporter == "azure")
         self._bodies = BodyReader(document, schemas, preferred, warn)
@@ -88,7 +90,8 @@ class _Security:
         self._keys: dict[str, Place] = {}
         for name, given in document.security_schemes().items():
             scheme = document.follow(whole(given), warn)
-            location, key = keyword(scheme.get("in")), text(scheme.get("name"))
+            location = keyword(scheme.get("in"))
+            key = text(scheme.get("name"))
             if keyword(scheme.get("type")) == "apikey" and location in ("header", "query", "cookie") and key:
                 self._keys[text(name)] = location, key
         self._of_gateway = [(location, name) for location, name in document.description.key_places]

@@ -45,7 +45,9 @@ _STYLE_KEYS = frozenset({"style", "explode", "allowReserved"})
 
 class ParameterReader:
     def __init__(self, document: Document, schemas: SchemaReader, warn: Warn, *, enums_are_samples: bool) -> None:
-        self._document, self._schemas, self._warn = document, schemas, warn
+        self._document = document
+        self._schemas = schemas
+        self._warn = warn
         self._enums_are_samples = enums_are_samples
         given = document.description
         constant = [*(place("header", name) for name in given.headers), *(("query", name) for name in given.query)]
@@ -146,7 +148,8 @@ class ParameterReader:
 
     def _new(self, fields: Fields) -> dict[Place, Parameter]:
         """The parameter keyed on its place, or an empty dict if a model is not offered it."""
-        name, given = text(fields.get("name")), keyword(fields.get("in"))
+        name = text(fields.get("name"))
+        given = keyword(fields.get("in"))
         location = "query" if given == "querystring" else given
         if given in ("body", "formdata") or place(location, name) in self._withheld:
             return {}

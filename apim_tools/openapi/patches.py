@@ -44,7 +44,8 @@ def steps_property(table: SchemaTable, node: Node) -> str | None:
 
 class Patches:
     def __init__(self, schemas: SchemaReader) -> None:
-        self._schemas, self._table = schemas, schemas.table
+        self._schemas = schemas
+        self._table = schemas.table
         self._partial: dict[int, int] = {ANYTHING: ANYTHING}
         self._unlinked: list[Node] = []
 

@@ -57,7 +57,8 @@ class Endpoints:
         self.names: frozenset[str] = frozenset()
         """The names of all endpoints that have an operation, whatever a filter selects."""
         for endpoint in map(mapping, declared):
-            name, path = text(endpoint.get("name")), text(endpoint.get("path"))
+            name = text(endpoint.get("name"))
+            path = text(endpoint.get("path"))
             if name and path:
                 self._by_prefix.setdefault(path.strip("/"), (name, words(endpoint.get("tags"))))
 

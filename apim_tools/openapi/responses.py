@@ -44,7 +44,9 @@ class Unread:
     __slots__ = ("_document", "_fields", "_preferred")
 
     def __init__(self, document: Document, fields: dict[str, Any], preferred: str | None) -> None:
-        self._document, self._fields, self._preferred = document, fields, preferred
+        self._document = document
+        self._fields = fields
+        self._preferred = preferred
         given = fields.get("responses")
         if type(given) is not Raw or _OTHER_FILE.search(given):
             self._successes(fetch=True)  # Referenced files can be fetched only while the catalog is built.
@@ -83,7 +85,8 @@ class Unread:
         return {name: holder for reply in replies[::-1] for name, holder in mapping(reply.get("content")).items()}
 
     def _names(self, root: Any) -> Iterator[str]:
-        pending, seen = [(root, "", 0)], set[tuple[int, str]]()
+        pending = [(root, "", 0)]
+        seen = set[tuple[int, str]]()
         may_be_scalar = set()  # Such a field is not shown as a list, though it may be one too.
         for schema, prefix, level in pending:  # Breadth first: the list grows as it is read.
             if not isinstance(schema, dict) or (id(schema), prefix) in seen or len(seen) > 4 * _MOST_NAMES:

@@ -71,7 +71,8 @@ class Servers:
 
     def _swagger(self, schemes: list[str]) -> str | None:
         root = self._document.root
-        host, path = text(root.get("host")), "/" + text(root.get("basePath")).lstrip("/")
+        host = text(root.get("host"))
+        path = "/" + text(root.get("basePath")).lstrip("/")
         if not host or "://" in host:
             return self._absolute(host + path)
         schemes = [scheme for scheme in map(str.lower, schemes) if scheme in ("http", "https")]

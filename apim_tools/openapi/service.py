@@ -68,7 +68,8 @@ class Service:
     def __init__(self, document: Document) -> None:
         self.document = document
         self.warnings: list[str] = []
-        given, info = document.description, document.section("info")
+        given = document.description
+        info = document.section("info")
         self.title = text(info.get("title")) or given.service_name or "API"
         self.name = given.service_name or self.title
         self.version = given.version_name or text(info.get("version"))

@@ -24,7 +24,8 @@ def is_binary(node: Node) -> bool:
 
 class FileSchemas:
     def __init__(self, schemas: SchemaReader) -> None:
-        self._schemas, self._table = schemas, schemas.table
+        self._schemas = schemas
+        self._table = schemas.table
 
     def file(self, node: Node) -> int:
         members = {name: {"type": "string"} | ({"description": d} if d else {}) for name, d in FILE_MEMBERS.items()}
@@ -57,7 +58,9 @@ class FileSchemas:
         return add(self._table, node)
 
     def _by_position(self, node: Node, styles: dict[str, Style]) -> Node:
-        first, rest, other = node.get("prefixItems", []), node.get("items", ANYTHING), styles.get(OTHER_PARTS)
+        first = node.get("prefixItems", [])
+        rest = node.get("items", ANYTHING)
+        other = styles.get(OTHER_PARTS)
         first = first + [rest] * (sum(map(str.isdecimal, styles)) - len(first))
         parts = [self._part(child, styles.get(str(position), other)) for position, child in enumerate(first)]
         return {"type": "array", "items": self._part(rest, other)} | ({"prefixItems": parts} if parts else {})
@@ -129,7 +132,8 @@ class PartStyles:
     """Reads the `encoding`, `prefixEncoding` and `itemEncoding` of a multipart media type."""
 
     def __init__(self, document: Document, warn: Warn) -> None:
-        self._document, self._warn = document, warn
+        self._document = document
+        self._warn = warn
 
     def read(self, content: Fields, *, nested: bool = False) -> dict[str, Style]:
         given = {text(name): fields for name, fields in mapping(content.get("encoding")).items()}

@@ -81,7 +81,9 @@ class Backstage(Gateway):
         return {"current": service}
 
     def describe(self, version: _Entity, previous: Description | None) -> Description:
-        name, namespace, etag = version.metadata.name, version.metadata.namespace, version.metadata.etag
+        name = version.metadata.name
+        namespace = version.metadata.namespace
+        etag = version.metadata.etag
         if previous and etag and previous.revision == etag:
             return previous
         location = f"api:{namespace}/{name} of {self!r}"

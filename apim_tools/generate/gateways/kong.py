@@ -119,7 +119,8 @@ class Kong(Gateway):
         return Choices(((one.listed.version, one.listed.id, one) for one in usable), left_out)
 
     def describe(self, version: _Version, previous: Description | None) -> Description:
-        api, listed = version.api, version.listed
+        api = version.api
+        listed = version.listed
         if previous and listed.updated_at and previous.revision == version:
             return previous
         location = f'"{api.name}" {listed.version} of {self!r}'

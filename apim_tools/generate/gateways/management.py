@@ -118,7 +118,9 @@ class Management:
     def absence(self, cause: str) -> StatusError:
         """A success that lacks what was asked for, which callers treat as they do a 404."""
         error = StatusError(f"{self._root.label} did not give what was asked for ({cause}). {self._root.advice[404]}")
-        error.status, error.cause, error.retry_after = 404, cause, None
+        error.status = 404
+        error.cause = cause
+        error.retry_after = None
         return error
 
     def _unreadable(self, cause: str) -> SourceError:
@@ -133,7 +135,8 @@ class Management:
 def all_pages(label: str, page_at: Callable[[str], tuple[Sequence[T], str]], setting: str) -> list[T]:
     """`page_at(position)` gives a page's items and the next position. "" comes before the first and after the last."""
     items: list[T] = []
-    position, visited = "", set[str]()
+    position = ""
+    visited = set[str]()
     while position not in visited and len(visited) < _MAX_PAGES:
         visited.add(position)
         found, position = page_at(position)

@@ -47,13 +47,15 @@ class Member:
         return f"{whole_address(self.project)} {self.name!r} {self.wanted!r}"
 
     def fetch(self, previous: Description | None) -> Description:
-        gateway, owner = self.project.gateway, f'the service "{self.name}" of {self.project.gateway!r}'
+        gateway = self.project.gateway
+        owner = f'the service "{self.name}" of {self.project.gateway!r}'
         with asking(gateway, f'"{self.name}"'), refreshing(previous):
             versions = gateway.list_versions(self.record)
             version = self.version or self.wanted or self._first_version(versions, owner)
             record, full_version = pick_version(versions, version, self.full_version, owner)
             description = described(gateway, record, previous, self.project.name, self.name, version)
-            self.version, self.full_version = version, full_version
+            self.version = version
+            self.full_version = full_version
             self.api_id = gateway._api_id(record)  # noqa: SLF001
             return description
 
@@ -62,14 +64,16 @@ class Member:
             raise SourceError(" ".join([f"{owner} has no version.", *left_out(versions).values()]))
         if self.cached_version and self.cached_version in versions:
             return self.cached_version
-        ranked, gateway = sorted(versions, key=_height, reverse=True), self.project.gateway
+        ranked = sorted(versions, key=_height, reverse=True)
+        gateway = self.project.gateway
         return next((name for name in ranked if gateway._has_openapi(versions[name])), ranked[0])  # noqa: SLF001
 
 
 def _height(version: str) -> tuple[Any, ...]:
     """Orders versions and stages: dev, test2, Original, pr-7, prod, v9, v10-beta, v10. The alphabet settles a tie."""
     name = re.sub(r"(?<=[a-z])(?=[A-Z])", "-", str(version)).lower()
-    found, production = _VERSION.search(name), bool(_PRODUCTION.search(name))
+    found = _VERSION.search(name)
+    production = bool(_PRODUCTION.search(name))
     numbers = [int(number) for number in re.findall(r"\d+", found[1])] if found else []
     standing = not _TRIAL.search(name), production or bool(_NUMBERED.search(name))
     return standing, numbers, not (found and found[2]), production, bool(_PRODUCTION.fullmatch(name)), natural(name)

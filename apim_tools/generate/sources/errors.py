@@ -45,7 +45,9 @@ def status_error(label: str, response: httpx.Response, advice: Mapping[int, str]
     verb = "refused access" if status in (401, 403) else "is throttling requests" if status == 429 else "gave an error"
     fix = advice.get(status) or ("Try again later." if status == 429 or status >= 500 else "Check the address.")
     error = StatusError(f"{label} {verb} ({cause}). {fix}")
-    error.status, error.cause, error.retry_after = status, cause, retry_after(response)
+    error.status = status
+    error.cause = cause
+    error.retry_after = retry_after(response)
     return error
 
 

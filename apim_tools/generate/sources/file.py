@@ -138,13 +138,15 @@ def _is_unchanged(previous: Description, seen: _Seen, file: FileIO) -> bool:
     if not _holds(file, previous.content):
         file.seek(0)
         return False
-    before.stamp, before.settled = seen.stamp, seen.settled
+    before.stamp = seen.stamp
+    before.settled = seen.settled
     return True
 
 
 def _holds(file: FileIO, content: bytes) -> bool:
     """Compares through one small buffer, which is several times faster than reading the file whole."""
-    buffer, offset = memoryview(bytearray(_CHUNK)), 0
+    buffer = memoryview(bytearray(_CHUNK))
+    offset = 0
     while count := file.readinto(buffer):
         if not content.startswith(buffer[:count], offset):
             return False

@@ -34,7 +34,8 @@ Verdict = Callable[[httpx.Response], tuple[int, str]]
 """The status that a reply stands for, and the server's own complaint, if it has one."""
 TIMEOUT = 30  # seconds for one request, with its retries, redirects and body
 
-_WHEN_THROTTLED, _WHEN_DOWN = 4, 2
+_WHEN_THROTTLED = 4
+_WHEN_DOWN = 2
 _NO_TOKEN_SERVER = re.compile(r"^no token came from|gave no token: HTTP (?:5|429)")
 _refreshing: ContextVar[bool] = ContextVar("apim_tools.refreshing", default=False)
 
@@ -95,7 +96,8 @@ class Remote(Shared):
         return response
 
     def _refuse(self, response: httpx.Response, said: str) -> NoReturn:
-        home, reached = origin(self.url), origin(response.request.url)
+        home = origin(self.url)
+        reached = origin(response.request.url)
         if target := redirects.target(response.request, response):
             where = "in a loop" if origin(target) == reached else f"to another origin, {origin(target)}"
             raise SourceError(f"{self.label} redirects {where}. Check the address, and whether it needs a credential.")

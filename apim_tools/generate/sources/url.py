@@ -62,7 +62,8 @@ class Url:
     def _description(self, response: httpx.Response) -> Description:
         if not response.content:
             raise SourceError(f"{self._remote.label} gave an empty reply ({response.status_code}). {_ADVICE[404]}")
-        url, headers = shown(response.request.url), _conditions(response.headers)
+        url = shown(response.request.url)
+        headers = _conditions(response.headers)
         return Description(
             content=_content(response),
             location=self._remote.label,
@@ -75,7 +76,8 @@ class Url:
         url = http_url(reference, base)
         if url is None or origin(url) != origin(base):
             raise SourceError(f"{self._remote.label} was fetched, so it may refer only to its origin, {origin(base)}.")
-        home, transport = self._remote.url, self._remote.transport
+        home = self._remote.url
+        transport = self._remote.transport
         if origin(url) != origin(home):  # The description itself came by a redirect.
             return Url(url.copy_with(userinfo=b""), None, transport, referenced=True)
         return Url(url.copy_with(userinfo=home.userinfo), self._remote.auth, transport, referenced=True)
@@ -87,7 +89,8 @@ def _address(response: httpx.Response) -> bytes:
 
 def _conditions(headers: httpx.Headers) -> dict[str, str]:
     """Last-Modified counts in seconds, so it says nothing of a second change within the second of the reply."""
-    etag, modified = headers.get("etag", ""), _seconds(headers.get("last-modified"))
+    etag = headers.get("etag", "")
+    modified = _seconds(headers.get("last-modified"))
     settled = modified is not None and (_seconds(headers.get("date")) or time.time() - 1) >= modified + 1
     of_the_same_clock = modified is not None and f"{modified:x}" in etag  # as nginx makes its ETags
     if etag and etag.isascii() and (settled or not of_the_same_clock):

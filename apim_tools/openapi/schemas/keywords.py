@@ -124,7 +124,8 @@ def adjust(node: Node, raw: dict[str, Any]) -> None:
 
 
 def _common_types(first: Any, second: Any) -> Any:
-    ours, theirs = types_of({"type": first}), types_of({"type": second})
+    ours = types_of({"type": first})
+    theirs = types_of({"type": second})
     common = [name for name in ours if name in theirs]
     if {"integer", "number"} <= {*ours, *theirs} and all({"integer", "number"} & {*t} for t in (ours, theirs)):
         common.append("integer")

@@ -24,13 +24,16 @@ _MOST_SUBTYPES = 40
 
 class Unfolder:
     def __init__(self, document: Document, warn: Warn) -> None:
-        self._document, self._warn = document, warn
+        self._document = document
+        self._warn = warn
         self.relative = RelativeReferences(document)
         self._notes: dict[int, tuple[Part, Part]] = {}
 
     def parts(self, schemas: list[Any], without: frozenset[int] = frozenset()) -> list[Part]:
         """Flattens `$ref` and `allOf` into parts, outermost first. Parts whose ids are in `without` are skipped."""
-        found, seen, pending = [], set(without), schemas[::-1]
+        found = []
+        seen = set(without)
+        pending = schemas[::-1]
         while pending:
             schema = pending.pop()
             if schema is False:
@@ -69,7 +72,8 @@ class Unions:
     """Reads `oneOf`, `anyOf` and discriminators, all as one list of alternatives."""
 
     def __init__(self, document: Document, unfolder: Unfolder) -> None:
-        self._document, self._unfolder = document, unfolder
+        self._document = document
+        self._unfolder = unfolder
         self._subtype_cache: dict[int, tuple[Part, dict[str, list[str]]]] = {}
 
     def branches(self, parts: list[Part]) -> list[Branch]:
@@ -101,7 +105,8 @@ class Unions:
         references = [text(mapping(schema).get("$ref")) for schema in schemas]
         if any(reference and id(self._unfolder.target(reference)) in present for reference in references):
             return []  # A subtype that inherits its parent's union has already chosen its branch.
-        name, values = text(discriminator.get("propertyName")), self._mapped(discriminator)
+        name = text(discriminator.get("propertyName"))
+        values = self._mapped(discriminator)
         return [
             [schema, *self._pin(schema, name, values.get(reference) or self._implied(reference))] if name else [schema]
             for schema, reference in zip(schemas, references, strict=True)
@@ -162,7 +167,8 @@ class Unions:
     @cached_property
     def _children(self) -> dict[int, list[str]]:
         """For each schema's id, the named schemas that extend it."""
-        home, children = self._document.dialect.schemas, dict[int, list[str]]()
+        home = self._document.dialect.schemas
+        children = dict[int, list[str]]()
         for name, schema in self._document.section(*home.split("/")[1:]).items():
             for base in listed(mapping(whole(schema)).get("allOf")):
                 if text(mapping(base).get("$ref")).startswith(home):

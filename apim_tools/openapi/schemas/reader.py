@@ -26,7 +26,8 @@ _OPEN: Part = {}
 class SchemaReader:
     def __init__(self, document: Document, warn: Warn) -> None:
         self.table: SchemaTable = [{}]
-        self._location, self._warn = document.description.location, warn
+        self._location = document.description.location
+        self._warn = warn
         self._unfolder = Unfolder(document, warn)
         self._unions = Unions(document, self._unfolder)
         self._linker = _Linker(self, self._unfolder, self._unions)
@@ -89,7 +90,8 @@ class SchemaReader:
         if nests and "type" not in node:
             _infer_type(node, parts)
         if "enum" in node and node.get("type") == "array":
-            parts, nests = [*parts, {"items": {"enum": [v for v in node["enum"] if not isinstance(v, list)]}}], True
+            parts = [*parts, {"items": {"enum": [v for v in node["enum"] if not isinstance(v, list)]}}]
+            nests = True
         if "enum" in node or "nullable" in node:
             keywords.settle(node)
         if nests:
@@ -135,7 +137,10 @@ class _Linker:
     """Fills in a node's subschemas, from all the parts that it was merged from."""
 
     def __init__(self, nodes: SchemaReader, unfolder: Unfolder, unions: Unions) -> None:
-        self._nodes, self._table, self._unfolder, self._unions = nodes, nodes.table, unfolder, unions
+        self._nodes = nodes
+        self._table = nodes.table
+        self._unfolder = unfolder
+        self._unions = unions
 
     def link(self, node: Node, parts: list[Part]) -> None:
         present = _NESTING.intersection(parts[0]) if len(parts) == 1 else _NESTING & set().union(*parts)
@@ -168,7 +173,9 @@ class _Linker:
         declared = _declared(parts)
         if conditions and node.get("type") == "object":
             declared |= {name: given for name, given in self._conditional(conditions).items() if name not in declared}
-        required, properties, read_only = _as_declared(node.pop("required", ()), declared), {}, []
+        required = _as_declared(node.pop("required", ()), declared)
+        properties = {}
+        read_only = []
         for name, schemas in declared.items():
             index = self._all(schemas)
             if "readOnly" in self._table[index]:

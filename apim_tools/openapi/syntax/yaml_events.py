@@ -102,7 +102,8 @@ class _Builder:
             self._set(parent, value, line)
 
     def _set(self, mapping: _Open, value: Any, line: int) -> None:
-        key, mapping.key = mapping.key, None
+        key = mapping.key
+        mapping.key = None
         if key is _MERGE:
             mapping.merged += value if isinstance(value, list) else [value]
             return

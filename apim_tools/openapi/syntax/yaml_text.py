@@ -120,7 +120,8 @@ def _has_old_number(text: str) -> bool:
 
 def _read_tabbed(text: str, line: int, warnings: list[str]) -> Any:
     """YAML forbids tabs as indentation; they are taken where their width makes no difference."""
-    readings, failures = [], []
+    readings = []
+    failures = []
     for width in (2, 4, 8) if _MIXED_INDENT.search(text) else (2,):
         try:
             readings.append(_read(_untabbed(text, width), warnings))

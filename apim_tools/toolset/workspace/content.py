@@ -28,7 +28,8 @@ def items_in(data: Any, about: About) -> list[Any] | None:
 
 def content_of(entry: Entry) -> Content:
     """`data` is the parsed JSON, the text or the bytes. Raises `HandleError` if the entry has just been evicted."""
-    about, body = entry.about, entry.read()
+    about = entry.about
+    body = entry.read()
     if about.kind == "binary":
         return Content("binary", about.media_type, body)
     if about.rewritten:

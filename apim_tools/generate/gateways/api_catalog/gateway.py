@@ -135,7 +135,8 @@ class APICatalog(Gateway):
         known = self._named
         with ThreadPoolExecutor(_THREADS) as pool:
             new = {url: pool.submit(copy_context().run, self._name, url, links[url]) for url in links.keys() - known}
-        versions, unread = [], {}
+        versions = []
+        unread = {}
         for url in links:
             try:
                 versions.append(known.get(url) or new[url].result())

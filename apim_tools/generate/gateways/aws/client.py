@@ -31,12 +31,15 @@ from apim_tools.http import deadline
 from apim_tools.http.aws_session import botocore_session, given_key
 from apim_tools.http.fetch import fetch
 
-REST, HTTP = "apigateway", "apigatewayv2"
+REST = "apigateway"
+HTTP = "apigatewayv2"
 PAGE = 500  # the longest page of a list about REST APIs
 
 _TOKENS = {REST: "position", HTTP: "NextToken"}
 _LISTS = ("items", "item", "Items", "RoutingRules")
-_RATE, _BURST = 10, 40  # AWS's quota of management requests a second, which the account's deployments share
+# AWS's quota of management requests a second, which the account's deployments share.
+_RATE = 10
+_BURST = 40
 _CREDENTIALS = "Check that the session's credentials are right and have not expired"
 _ADVICE = {
     400: "Check the API in AWS: one with a model that is not JSON cannot be exported.",
@@ -72,7 +75,8 @@ class Client(Shared):
         self.session = botocore_session(session)
         self._own_session = session is None
         self._given_key = given_key(self.session)
-        self._endpoint_url, self._transport = endpoint_url, transport
+        self._endpoint_url = endpoint_url
+        self._transport = transport
         self._lock = threading.Lock()  # botocore's clients may be shared between threads, but not its sessions.
         self._clients: dict[tuple[str, str], Any] = {}
         self._quota = _Quota()
@@ -137,7 +141,8 @@ class Client(Shared):
             ) from None
 
     def _refusal(self, region: str, reply: Any) -> StatusError:
-        metadata, error = reply.get("ResponseMetadata", {}), reply.get("Error", {})
+        metadata = reply.get("ResponseMetadata", {})
+        error = reply.get("Error", {})
         status = metadata.get("HTTPStatusCode", 500)
         if status in (401, 403):
             self._forget_credentials()
@@ -151,7 +156,8 @@ class Client(Shared):
         """botocore reads keys from a file or the environment only once, though they may have been replaced since."""
         if self._own_session:
             with self._lock:
-                self.session, self._clients = botocore_session(None), {}
+                self.session = botocore_session(None)
+                self._clients = {}
 
     def _client(self, region: str, kind: str) -> Any:
         from botocore.config import Config

@@ -53,7 +53,8 @@ class Domains:
                 yield from self._at(domain, stage)
 
     def _at(self, domain: Item, stage: Stage) -> Iterator[Address]:
-        name, mode = domain["domainname"], domain.get("routingmode") or ""
+        name = domain["domainname"]
+        mode = domain.get("routingmode") or ""
         rules = self._rules(domain, stage) if mode.startswith("ROUTING_RULE") else []
         yield from _routed(name, rules, stage)
         if mode != "ROUTING_RULE_ONLY":
@@ -76,7 +77,8 @@ class Domains:
             yield from self._list(stage, HTTP, "get_api_mappings", DomainName=name)
 
     def _list(self, stage: Stage, kind: str, operation: str, *required: str, **arguments: str) -> list[Item]:
-        region, size = stage.api.region, {"limit": PAGE} if kind == REST else {}
+        region = stage.api.region
+        size = {"limit": PAGE} if kind == REST else {}
         key = f"{region} {kind} {operation} {arguments}"
 
         def ask() -> list[Item]:

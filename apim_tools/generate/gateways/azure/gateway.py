@@ -147,7 +147,8 @@ class AzureAPIM(Gateway):
         # An API's ETag can miss an edit to an operation, so only the export tells whether it changed.
         location = f'"{version.service}" {version.name} of {self!r}'
         reply = self._api.get(version.route, {**_API_VERSION, "export": "true", "format": "openapi+json-link"})
-        versioning, keys = self._versioning(version), version.api.subscription_key_parameter_names
+        versioning = self._versioning(version)
+        keys = version.api.subscription_key_parameter_names
         scheme = versioning.versioning_scheme.lower()
         return Export(
             exporter="azure",

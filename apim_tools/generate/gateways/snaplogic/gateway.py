@@ -176,7 +176,8 @@ class SnapLogic(Gateway):
     def _details(self, version: _Version) -> _Found:
         query = {"org_name": self._org, "service_slug": version.slug, "version_name": version.name}
         content = self._api.get("/developer_hub/details", query)
-        digest, found = hashlib.sha256(content).digest(), self._found.get(version)
+        digest = hashlib.sha256(content).digest()
+        found = self._found.get(version)
         if found is None or found.digest != digest:
             details = self._api.read(Envelope[Details], content).response_map
             if details.service_name != version.service:

@@ -45,7 +45,8 @@ class Details(Record):
 
     def plain_endpoints(self) -> tuple[Mapping[str, Any], ...]:
         """One that gives no path stands for the paths that begin with its name, unless another claims those."""
-        placed, unplaced = [], []
+        placed = []
+        unplaced = []
         for entry in self.endpoints if isinstance(self.endpoints, list) else ():
             match entry:
                 case {"name": str(name), "path": str(path)} if name and path:
@@ -62,7 +63,8 @@ def _endpoint(name: str, path: str, tags: Any) -> Mapping[str, Any]:
 
 def verdict(response: httpx.Response) -> tuple[int, str]:
     """The envelope has a status of its own, which may tell of an error that the reply's does not."""
-    body, said = error_body(response), ""
+    body = error_body(response)
+    said = ""
     match body:
         case {"response_map": {"error_list": [{"message": str(message)}, *_]}}:
             said = message
