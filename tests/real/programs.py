@@ -32,7 +32,8 @@ http {{
 def find(program):
     path = shutil.which(program) or shutil.which(program, path=INSTALLED_BY_MAKE)
     if path is None:
-        pytest.skip(f"{program} is not installed: put it on the PATH, or run `make servers`")
+        give_up = pytest.fail if os.environ.get("APIM_REQUIRE_SERVERS") else pytest.skip
+        give_up(f"{program} is not installed: put it on the PATH, or run `make servers`")
     return os.path.realpath(path)
 
 
@@ -42,13 +43,14 @@ def free_port():
 
 
 @contextmanager
-def serving(command, probe_url, log, **options):
-    """Run the command, and enter once the URL answers."""
+def serving(command, probe, log, **options):
+    """Run the command, and enter once the probe succeeds. It is a URL, or a function that tells if all is ready."""
+    is_ready = probe if callable(probe) else lambda: _answers(probe)
     with log.open("wb") as output:
         process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, **options)
     try:
         deadline = time.monotonic() + START_SECONDS
-        while not _answers(probe_url):
+        while not is_ready():
             if process.poll() is not None or time.monotonic() > deadline:
                 pytest.fail(f"{command[0]} did not start:\n{log.read_text(errors='replace')[-3000:]}")
             time.sleep(0.1)
