@@ -1,14 +1,8 @@
-"""Pauses one run in each framework, and stores both. To pin a release, run this with that release's code:
+"""One plain approval, paused in each framework. pin.py stores both."""
 
-python -m tests.release.pausing tests/release/COMMIT
-"""
-
-import asyncio
 import json
 import sqlite3
-import sys
 from contextlib import closing
-from pathlib import Path
 
 from langgraph.checkpoint.sqlite import SqliteSaver
 from llama_index.core.workflow import InputRequiredEvent
@@ -53,8 +47,3 @@ async def paused_llamaindex():
     stored = json.dumps({"call_id": event.call_id, "context": handler.ctx.to_dict()})
     await handler.cancel_run()
     return stored + "\n"
-
-
-if __name__ == "__main__":
-    Path(sys.argv[1], "langchain_paused.sql").write_text(paused_langchain())
-    Path(sys.argv[1], "llamaindex_paused.json").write_text(asyncio.run(paused_llamaindex()))
