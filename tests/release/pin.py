@@ -72,7 +72,8 @@ def pin(release):
     pin_manual(release / "manual")
     shutil.copyfile(CHECKOUT / "tests" / "public_surface.txt", release / "public_surface.txt")
     (release / "langchain_paused.sql").write_text(paused_langchain())
-    (release / "llamaindex_paused.json").write_text(asyncio.run(paused_llamaindex()))
+    for name in ("llamaindex_paused.json", "llamaindex_named.json"):
+        (release / name).write_text(asyncio.run(paused_llamaindex()))
     for framework in FRAMEWORKS:
         for name, run in RUNS.items():
             if framework.name == "langchain" or not run.strict:

@@ -64,7 +64,8 @@ def test_a_paused_langchain_run_resumes_and_sends_once(release, server):
 @each_release
 @pytest.mark.parametrize("named", [False, True])
 async def test_a_paused_llamaindex_context_resumes_and_sends_once(release, server, named):
-    stored = json.loads((release / "llamaindex_paused.json").read_text())
+    # One process sends a stored run's write only once, so each case has a run of its own.
+    stored = json.loads((release / ("llamaindex_named.json" if named else "llamaindex_paused.json")).read_text())
     agent = llamaindex_agent(server.url, Script())
     ctx = Context.from_dict(agent, stored["context"])
     await ctx.store.set("memory", ChatMemoryBuffer.from_defaults(token_limit=999))
