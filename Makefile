@@ -13,7 +13,7 @@ help:
 	@echo "make lint       run ruff, mypy and import-linter"
 	@echo "make notebooks  run the notebooks"
 	@echo "make servers    install Gitea, Jupyter Server, Chroma and Backstage for the tests (needs micromamba)"
-	@echo "make bench      measure against the goals and the peers; ARGS=--help lists the options"
+	@echo "make bench      measure against the goals and the peers; ARGS=--help lists the rows"
 
 demo: $(VENV)/.has-all
 	@$(BIN)/apim-tools demo $(ARGS)

@@ -12,7 +12,7 @@ from benchmarks.probes.meter import Figures
 
 OURS = "apim-tools"
 PEERS = {"FastMCP": "fastmcp==4.2.10", "Google ADK": "google-adk==2.17.1", "openapi-llm": "openapi-llm==0.4.3"}
-REPEATS = 7
+REPEATS = 3
 
 _ENVIRONMENT = {
     "FASTMCP_CHECK_FOR_UPDATES": "off",
@@ -36,9 +36,9 @@ def run(*probe: object) -> Figures:
     return json.loads(done.stdout.splitlines()[-1])
 
 
-def medians(*probes: tuple[object, ...], repeats: int = REPEATS) -> list[Figures]:
+def medians(*probes: tuple[object, ...]) -> list[Figures]:
     """Each probe's median figures. The probes take turns, so that all meet the same noise."""
-    rounds = [[run(*probe) for probe in probes] for _ in range(repeats)]
+    rounds = [[run(*probe) for probe in probes] for _ in range(REPEATS)]
     return [
         {key: statistics.median(each[key] for each in runs) for key in runs[0]} for runs in zip(*rounds, strict=True)
     ]

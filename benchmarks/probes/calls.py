@@ -1,4 +1,4 @@
-"""Calls to the loopback API, beside bare HTTP clients."""
+"""Short calls to the loopback API, one at a time and in bursts."""
 
 import asyncio
 import statistics
@@ -6,66 +6,68 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from benchmarks.probes.libraries import LIBRARIES, Caller, Json
-from benchmarks.probes.meter import Figures, paired, timed
+from benchmarks.probes import shop
+from benchmarks.probes.libraries import LIBRARIES, Caller
+from benchmarks.probes.meter import Figures, beside_bare
 
 ARGUMENTS = {"sku": "W-101", "limit": 5}
-TOKEN = "a-token-for-loopback"
-ROUNDS, CALLS_A_ROUND = 41, 100
-BURSTS, CALLS_A_BURST = 21, 200
+ROUNDS = 41
+CALLS_A_ROUND = 50
+BURSTS = 11
+CALLS_A_BURST = 200
 
 
-def overhead(path: str, url: str) -> Figures:
-    """CPU seconds for a call by each way. The ways take turns, so that all meet the same noise."""
-    import httpx
+def router(url: str) -> Figures:
+    [function], router = _catalog_and_router(url)
+    return _beside_httpx(lambda: router.call(function, ARGUMENTS).text, url)
 
-    from apim_tools import Bearer, FunctionGenerator, Router
+
+def langchain(url: str) -> Figures:
     from langchain_apim import APIMToolkit
+
+    catalog, router = _catalog_and_router(url)
+    [tool] = APIMToolkit(catalog, router=router).get_tools()
+    return _beside_httpx(lambda: tool.invoke(ARGUMENTS), url)
+
+
+def llamaindex(url: str) -> Figures:
     from llamaindex_apim import APIMToolSpec
 
-    client, router = httpx.Client(headers={"Authorization": f"Bearer {TOKEN}"}), Router(default=Bearer(TOKEN))
-    [function] = catalog = FunctionGenerator(path, base_url=url).generate()
-    [structured] = APIMToolkit(catalog, router=router).get_tools()
-    [function_tool] = APIMToolSpec(catalog, router=router).to_tool_list()
-    ways = {
-        "httpx": lambda: client.get(f"{url}/items/W-101", params={"limit": 5}).text,
-        "router": lambda: router.call(function, ARGUMENTS).text,
-        "langchain": lambda: structured.invoke(ARGUMENTS),
-        "llamaindex": lambda: function_tool.call(**ARGUMENTS).content,
-    }
-    assert all("Wool coat" in call() for call in ways.values())
-    rounds = [{way: _seconds_each(call) for way, call in ways.items()} for _ in range(ROUNDS)]
-    return {way: paired(rounds, way, "httpx") for way in ways}
+    catalog, router = _catalog_and_router(url)
+    [tool] = APIMToolSpec(catalog, router=router).to_tool_list()
+    return _beside_httpx(lambda: tool.call(**ARGUMENTS).content, url)
 
 
-def burst(library: str, path: str, url: str) -> Figures:
-    return asyncio.run(_bursts(LIBRARIES[library]().caller(path, url)))
+def burst(library: str, url: str) -> Figures:
+    return asyncio.run(_bursts(LIBRARIES[library]().caller(shop.description("getItem", url), url)))
 
 
-def aiohttp_burst(url: str) -> Figures:
-    import aiohttp
+def _catalog_and_router(url: str) -> tuple[Any, Any]:
+    from apim_tools import Bearer, FunctionGenerator, Router
 
-    async def run() -> Figures:
-        async def call(arguments: Json) -> Any:
-            async with session.get(f"{url}/items/{arguments['sku']}", params={"limit": arguments["limit"]}) as reply:
-                return await reply.json()
-
-        async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
-            return await _bursts(call)
-
-    return asyncio.run(run())
+    catalog = FunctionGenerator(shop.description("getItem", url), base_url=url).generate()
+    return catalog, Router(default=Bearer(shop.TOKEN))
 
 
-def _seconds_each(call: Callable[[], object]) -> float:
-    return timed(lambda: [call() for _ in range(CALLS_A_ROUND)])[0] / CALLS_A_ROUND
+def _beside_httpx(call: Callable[[], str], url: str) -> Figures:
+    """`call` gets the item, and gives the reply's text."""
+    import httpx
+
+    def bare() -> str:
+        return client.get(f"{url}/items/W-101", params={"limit": 5}).text
+
+    with httpx.Client(headers={"Authorization": f"Bearer {shop.TOKEN}"}) as client:
+        assert shop.ITEM["name"] in call()
+        assert shop.ITEM["name"] in bare()
+        return beside_bare(call, bare, ROUNDS, CALLS_A_ROUND)
 
 
 async def _bursts(call: Caller) -> Figures:
-    """Wall seconds for a burst, after one that opens the connections."""
+    """Seconds by the clock for a burst, after one that opens the connections."""
     seconds = []
     for _ in range(1 + BURSTS):
         start = time.perf_counter()
         replies = await asyncio.gather(*(call(ARGUMENTS) for _ in range(CALLS_A_BURST)))
         seconds.append(time.perf_counter() - start)
-        assert all(reply["name"] == "Wool coat" for reply in replies)
+        assert all(reply == shop.ITEM for reply in replies)
     return {"seconds": statistics.median(seconds[1:])}

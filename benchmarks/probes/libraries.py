@@ -1,6 +1,6 @@
 """Each library behind one interface. Making one imports it, so that its methods do only the work to be timed.
 
-`definitions(path)` gives each tool's name, description and schema. `caller(path, url)` gives the first tool as a
+`definitions(path)` gives each tool's name, description and schema. `caller(description, url)` gives the only tool as a
 function of its arguments. Whatever servers a description names are replaced by a loopback address.
 """
 
@@ -19,25 +19,27 @@ Definition = tuple[str, str | None, Json]
 Caller = Callable[[Json], Awaitable[Any]]
 
 
-def load(path: str, url: str = NOWHERE) -> Json:
+def load(path: str) -> Json:
     """Peers take a parsed description, so they get the quickest parser that their users have."""
     content = Path(path).read_bytes()
     description = json.loads(content) if path.endswith(".json") else yaml.load(content, yaml.CSafeLoader)
-    return description | {"servers": [{"url": url}]}
+    return description | {"servers": [{"url": NOWHERE}]}
 
 
 class APIMTools:
     def __init__(self) -> None:
         from apim_tools import FunctionGenerator, Router
 
-        self.generator, self.router = FunctionGenerator, Router
+        self.generator = FunctionGenerator
+        self.router = Router
 
-    def definitions(self, path: str, tag: str | None = None) -> list[Definition]:
-        definitions = self.generator(path, base_url=NOWHERE, tags=tag).generate().definitions()
+    def definitions(self, path: str) -> list[Definition]:
+        definitions = self.generator(path, base_url=NOWHERE).generate().definitions()
         return [(each["name"], each["description"], each["json_schema"]) for each in definitions]
 
-    def caller(self, path: str, url: str) -> Caller:
-        [function], router = self.generator(path, base_url=url).generate(), self.router()
+    def caller(self, description: Json, url: str) -> Caller:
+        [function] = self.generator(description, base_url=url).generate()
+        router = self.router()
 
         async def call(arguments: Json) -> Any:
             return (await router.acall(function, arguments)).data
@@ -51,15 +53,16 @@ class FastMCP:
         from fastmcp import FastMCP
         from fastmcp.server.providers import openapi  # noqa: F401 - or it would be imported while being timed
 
-        self.server, self.client = FastMCP.from_openapi, httpx2.AsyncClient
+        self.server = FastMCP.from_openapi
+        self.client = httpx2.AsyncClient
         self.idle_client = httpx2.AsyncClient(base_url=NOWHERE)
 
     def definitions(self, path: str) -> list[Definition]:
         tools = asyncio.run(self.server(load(path), client=self.idle_client).list_tools())
         return [(tool.name, tool.description, tool.parameters) for tool in tools]
 
-    def caller(self, path: str, url: str) -> Caller:
-        [tool] = asyncio.run(self.server(load(path, url), client=self.client(base_url=url)).list_tools())
+    def caller(self, description: Json, url: str) -> Caller:
+        [tool] = asyncio.run(self.server(description, client=self.client(base_url=url)).list_tools())
 
         async def call(arguments: Json) -> Any:
             return (await tool.run(arguments)).structured_content
@@ -77,10 +80,6 @@ class ADK:
         tools = asyncio.run(self.toolset(spec_dict=load(path)).get_tools())
         return [(each.name, each.description, self._schema(each)) for each in (t._get_declaration() for t in tools)]
 
-    def caller(self, path: str, url: str) -> Caller:
-        [tool] = asyncio.run(self.toolset(spec_dict=load(path, url), allow_private_network_access=True).get_tools())
-        return lambda arguments: tool.call(args=dict(arguments), tool_context=None)
-
     def _schema(self, declaration: Any) -> Json:
         return declaration.parameters_json_schema or declaration.parameters.model_dump(mode="json", exclude_none=True)
 
@@ -90,7 +89,8 @@ class OpenAPILLM:
         from openapi_llm.client.config import ClientConfig
         from openapi_llm.core.spec import OpenAPISpecification
 
-        self.config, self.specification = ClientConfig, OpenAPISpecification
+        self.config = ClientConfig
+        self.specification = OpenAPISpecification
 
     def definitions(self, path: str) -> list[Definition]:
         tools = self.config(self.specification(load(path)), base_url=NOWHERE).get_tool_definitions()

@@ -18,9 +18,19 @@ def timed(work: Callable[[], T]) -> tuple[float, T]:
     return time.process_time() - start, result
 
 
-def paired(rounds: list[Figures], way: str, base: str) -> float:
-    """A way's seconds, by its median ratio to the base within a round: neighbours meet the same noise."""
-    return median(each[base] for each in rounds) * median(each[way] / each[base] for each in rounds)
+def beside_bare(work: Callable[[], object], bare: Callable[[], object], rounds: int, calls: int) -> Figures:
+    """CPU seconds for one call of each. They are compared within each round, where both meet the same noise."""
+    bare_seconds = []
+    ratios = []
+    for _ in range(rounds):
+        bare_seconds.append(_seconds_each(bare, calls))
+        ratios.append(_seconds_each(work, calls) / bare_seconds[-1])
+    return {"seconds": median(bare_seconds) * median(ratios), "bare": median(bare_seconds)}
+
+
+def _seconds_each(work: Callable[[], object], calls: int) -> float:
+    seconds, _ = timed(lambda: [work() for _ in range(calls)])
+    return seconds / calls
 
 
 def peak_bytes() -> int:

@@ -17,7 +17,8 @@ def tasks(path: str, tasks_path: str) -> Figures:
     """A task has a `query`, and as its `solution` the operations that it needs, each as "METHOD /path"."""
     catalog = FunctionGenerator(path, base_url=NOWHERE).generate()
     indexing, _ = timed(lambda: catalog.search("list"))
-    seconds, recalls = [], []
+    seconds = []
+    recalls = []
     for task in json.loads(Path(tasks_path).read_bytes()):
         spent, hits = timed(lambda query=task["query"]: catalog.search(query, k=10))
         needed = {step.strip() for step in task["solution"]}
