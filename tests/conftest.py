@@ -1,5 +1,6 @@
 import asyncio
 import os
+import tempfile
 
 import pytest
 
@@ -18,6 +19,9 @@ os.environ.update(
     AWS_CONFIG_FILE=os.devnull,
     AWS_SHARED_CREDENTIALS_FILE=os.devnull,
 )
+# Approvals without a database are kept in the user's state folder, which no test may touch.
+STATE_FOLDER = tempfile.TemporaryDirectory(prefix="apim-state-")
+os.environ["XDG_STATE_HOME"] = STATE_FOLDER.name
 
 
 @pytest.fixture

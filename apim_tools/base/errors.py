@@ -80,6 +80,14 @@ class SignInRequired(APIMError):
         return f"the user must sign in first. Give them this address, and call again once they have: {self._url}"
 
 
+class DatabaseError(APIMError):
+    """The database could not be reached, read or written. Nothing is sent until it can.
+
+    Example:
+        list(Database("postgresql://127.0.0.1:9/down").calls())  # Raises it.
+    """
+
+
 class UnpicklableError(SettingsError, TypeError):
     """Pickling would store a secret. Also a `TypeError`, which is what callers of pickle expect."""
 

@@ -1,6 +1,6 @@
 """Carries a checked call to its outcome, for sync and async callers alike: route, credential, request and response."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -47,6 +47,10 @@ class SendOptions:
     """The tools that the reply may name. By default they are the function's catalog."""
     spool_folder: Path | None = None
     """Where a very large body may wait. With one, such a file comes back as the outcome's `body.download`."""
+    fixed: Mapping[str, Any] | None = None
+    """The values of the fixed arguments, where they have been worked out already."""
+    secrets: Secrets | None = None
+    """Collects the secrets that the call sends, for a caller that has more to mask."""
 
 
 class Sender:
@@ -101,7 +105,7 @@ class _RoutedCall:
         self._blueprint = blueprint_of(call.function)
         self._mode = mode
         self._options = options
-        self._secrets = sender.secrets.for_one_call()
+        self._secrets = options.secrets or sender.secrets.for_one_call()
         self._exchange = Exchange(
             transports=sender.transports,
             mode=mode,
@@ -149,14 +153,16 @@ class _RoutedCall:
                 "auth", f"a change in the API's description would send this call elsewhere: {blueprint.moved}"
             )
         admit(self._table, self._entry, self._call.function)
+        evaluate = partial(evaluate_for, self._call, self._mode)
 
-        auth = await for_call(credentials_of(route), blueprint.operation.key_places, self._evaluate, self._mode)
-        headers, header_secrets = await headers_for_call(route, self._evaluate)
+        auth = await for_call(credentials_of(route), blueprint.operation.key_places, evaluate, self._mode)
+        headers, header_secrets = await headers_for_call(route, evaluate)
         for secret in (*secrets_in(auth), *secrets_of(route), *header_secrets):
             self._secrets.add(secret)
 
         reserved = [*(("header", name) for name in headers), *filter(None, places_of(auth))]
-        request = await blueprint.request(self._call.arguments, self._evaluate, route.base_url, reserved)
+        fixed = await blueprint.fixed_values(evaluate) if self._options.fixed is None else self._options.fixed
+        request = blueprint.request(self._call.arguments, fixed, route.base_url, reserved)
         request, self._asked = page_request(request, self._options.position, blueprint.paging)
         pass_trace_on(request)
         for name, value in headers.items():
@@ -177,18 +183,6 @@ class _RoutedCall:
             offered=self._options.offered,
         )
         return reader.read(response)
-
-    async def _evaluate(self, function: Callable[[Call], Any], what: str) -> object:
-        """The value that one of the user's functions gives for this call, such as a token or a fixed argument."""
-        try:
-            value = await self._mode.resolve(function(self._call), f"the function for {what}")
-        except (NeedsAsync, SignInRequired):
-            raise
-        except Exception as error:
-            raise users_failure(f"the function for {what}", error) from None
-        if value is None:
-            raise SendError("auth", f"the function for {what} gave nothing for this call")
-        return value
 
     def _explain(self, error: SendError) -> Outcome:
         cause = self._secrets.mask(error.text).rstrip(".")
@@ -211,6 +205,19 @@ class _RoutedCall:
             may_be_applied=self._exchange.maybe_written,
             status=status,
         )
+
+
+async def evaluate_for(call: Call, mode: Mode, function: Callable[[Call], Any], what: str) -> object:
+    """The value that one of the user's functions gives for this call, such as a token or a fixed argument."""
+    try:
+        value = await mode.resolve(function(call), f"the function for {what}")
+    except (NeedsAsync, SignInRequired):
+        raise
+    except Exception as error:
+        raise users_failure(f"the function for {what}", error) from None
+    if value is None:
+        raise SendError("auth", f"the function for {what} gave nothing for this call")
+    return value
 
 
 def refusal(tool: Definition, error: Error, text: str, entry: RouteEntry = NO_ROUTES) -> Outcome:

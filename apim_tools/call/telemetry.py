@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import httpx
 
+from apim_tools.base.terminal import one_line
 from apim_tools.model.definition import Definition
 from apim_tools.model.outcome import Outcome
 
@@ -26,10 +27,10 @@ _ATTRIBUTES = {
 }
 
 
-def span(tool: Definition) -> AbstractContextManager[None]:
+def span(tool: Definition, call_id: str | None = None) -> AbstractContextManager[None]:
     """The span of one call, named by the GenAI conventions. `log_call` and `mark_failed` fill it in."""
     tracer = _tracer()
-    return nullcontext() if tracer is None else _span(tracer, tool)
+    return nullcontext() if tracer is None else _span(tracer, tool, call_id)
 
 
 def log_call(tool: Definition, route: str | None, outcome: Outcome | None, attempts: int, duration: float) -> None:
@@ -39,13 +40,13 @@ def log_call(tool: Definition, route: str | None, outcome: Outcome | None, attem
         return
     fields = {
         "tool": tool.name,
-        "endpoint": _one_line(tool.metadata["endpoint_name"]),
+        "endpoint": one_line(tool.metadata["endpoint_name"]),
         "route": route,
         "status": outcome and outcome.status,
         "error": outcome.error if outcome else "interrupted",
         "attempts": attempts,
         "duration": duration,
-        "service": _one_line(tool.metadata["service_name"]),
+        "service": one_line(tool.metadata["service_name"]),
     }
     _log.info(_LINE, *("-" if value is None else value for value in fields.values()), extra=fields)
     if traced:
@@ -63,6 +64,16 @@ def mark_failed(error: str) -> None:
 
         get_current_span().set_attribute("error.type", error)
         get_current_span().set_status(StatusCode.ERROR)
+
+
+def trace_id() -> str | None:
+    """That of the current span, in hex."""
+    if _tracer() is None:
+        return None
+    from opentelemetry.trace import get_current_span
+
+    context = get_current_span().get_span_context()
+    return f"{context.trace_id:032x}" if context.is_valid else None
 
 
 def pass_trace_on(request: httpx.Request) -> None:
@@ -91,18 +102,16 @@ def _tracer_of(provider: "TracerProvider") -> "Tracer":
 
 
 @contextmanager
-def _span(tracer: "Tracer", tool: Definition) -> Iterator[None]:
+def _span(tracer: "Tracer", tool: Definition, call_id: str | None) -> Iterator[None]:
     attributes = {
         "gen_ai.operation.name": "execute_tool",
         "gen_ai.tool.name": tool.name,
         "gen_ai.tool.type": "function",
     }
+    if call_id is not None:
+        attributes["gen_ai.tool.call.id"] = call_id
     # An exception's text may hold a secret, and a pause for approval is an exception that is no failure.
     with tracer.start_as_current_span(
         f"execute_tool {tool.name}", attributes=attributes, record_exception=False, set_status_on_exception=False
     ):
         yield
-
-
-def _one_line(name: str) -> str:
-    return " ".join(name.split())  # A description must not forge a second line.

@@ -56,6 +56,8 @@ class Blueprint(Definition, frozen=True, dict=True, weakref=True):
     """Whether the operation changes nothing, so that it needs no approval, and may be sent again and paged."""
     siblings: list[Sibling]
     """One list for all the selected operations of the service."""
+    aliases: tuple[str, ...] = ()
+    """The names by which a filter or a rule can mean it, such as its operationId."""
     moved: str | None = None
     """What a refresh changed that would take a credential elsewhere."""
     origin_moved_only: bool = False
@@ -103,18 +105,20 @@ class Blueprint(Definition, frozen=True, dict=True, weakref=True):
         """For a caller that was not shown the dialect: keeps `check` from taking its strings for JSON text."""
         return self.translation.from_plain(arguments) if self.translation else arguments
 
-    async def request(
-        self,
-        checked: Mapping[str, Any],
-        evaluate: Evaluate,
-        base_url: str | None = None,
-        reserved: Collection[Place] = (),
-    ) -> httpx.Request:
-        """The request with its fixed arguments filled in. No argument can set a `reserved` place."""
-        fixed = {
+    async def fixed_values(self, evaluate: Evaluate) -> dict[str, Any]:
+        return {
             name: await evaluate(value, "a fixed argument") if callable(value) else value
             for name, value in self.fixed.items()
         }
+
+    def request(
+        self,
+        checked: Mapping[str, Any],
+        fixed: Mapping[str, Any],
+        base_url: str | None = None,
+        reserved: Collection[Place] = (),
+    ) -> httpx.Request:
+        """The request with the `fixed_values` filled in. No argument can set a `reserved` place."""
         plain = self.translation.to_send(checked) if self.translation else checked
         return self.builder.request(self.address(base_url), plain, fixed, reserved)
 

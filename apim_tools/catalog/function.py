@@ -51,7 +51,7 @@ class Function(Shared):
         async def evaluate(function: Callable[[Call], Any], what: str) -> Any:
             return await BLOCKING.resolve(function(call), f"the function for {what}")
 
-        return run_now(self._blueprint.request(call.arguments, evaluate))
+        return self._blueprint.request(call.arguments, run_now(self._blueprint.fixed_values(evaluate)))
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Function):

@@ -198,6 +198,7 @@ class _Builder:
             self._service.endpoints,
             entry.is_read or entry.method in READS,
             self._siblings,
+            aliases=entry.names or self._named(entry).names,
             cache=settings.cache,
         )
 

@@ -30,6 +30,8 @@ class Outcome:
     may_be_applied: bool = False
     """Whether a write went out, and nothing has shown whether the server applied it."""
     status: int | None = None
+    retry_after: float | None = None
+    """The seconds for which the server asked not to be called again."""
     headers: httpx.Headers | None = None
     """The response's headers, masked."""
     body: FullContent | None = None

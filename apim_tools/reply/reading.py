@@ -10,6 +10,7 @@ import httpx
 
 from apim_tools.http.body import UNFINISHED
 from apim_tools.http.headers import header_values
+from apim_tools.http.retry import retry_after
 from apim_tools.http.secrets import Secrets
 from apim_tools.http.spool import spool_of, with_content
 from apim_tools.model.content import Download, FullContent
@@ -91,6 +92,7 @@ class Reader:
             sent=True,
             may_be_applied=page is None and self.maybe_written and hides_a_write(response),
             status=response.status_code,
+            retry_after=None if page else retry_after(response),
             headers=masked_headers,
             body=body,
             notes=notes,
