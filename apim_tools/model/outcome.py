@@ -45,6 +45,8 @@ class Outcome:
     """None unless the call succeeded."""
     has_more: bool = False
     """Whether the list has, or may have, records that this reply lacks."""
+    why_partial: str | None = None
+    """Why the list ends here although it may not be whole. None for a whole list, and where a next page can be read."""
 
     @property
     def ok(self) -> bool:
