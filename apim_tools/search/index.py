@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Container, Iterable, Mapping, Set
+from functools import lru_cache, partial
 from typing import Any, Generic, NamedTuple, SupportsIndex
 
 from apim_tools.base.errors import SettingsError
@@ -10,12 +11,15 @@ from apim_tools.search.english import terms
 from apim_tools.search.keywords import Keywords
 from apim_tools.search.meaning import Meaning
 from apim_tools.search.service import S, by_service, service_index
+from apim_tools.search.task import read_task
+from apim_tools.search.visible import Visible
 
 # Reciprocal rank fusion: each ranking gives a function weight / (FUSION_OFFSET + its place).
 KEYWORD_WEIGHT = 0.95
 FUSION_OFFSET = 3
 FUSION_DEPTH = 100
 
+_KEPT_VIEWS = 32
 _TOKEN = re.compile(r"[\w-]+")
 _PLAIN_WORD = re.compile("[A-Za-z][a-z]*")
 
@@ -35,6 +39,11 @@ class Index(Generic[S]):
         parts = {service_index(own): own for own in self.services.values()}
         self._keywords = Keywords(list(parts))
         self._meaning = Meaning(parts)
+        self._visible = lru_cache(_KEPT_VIEWS)(partial(Visible, self.services, self._numbers, self._keywords.text))
+
+    def visible(self, hidden: Set[str]) -> Visible[S]:
+        """This takes no time for a frozenset that was passed lately, however large it is."""
+        return self._visible(frozenset(hidden))
 
     def prepare(self, embeddings: Any) -> None:
         """Embeds the functions ahead of the first search."""
@@ -47,10 +56,11 @@ class Index(Generic[S]):
             raise SettingsError(f"search takes the task as a string, not {type(query).__name__}.")
         if not isinstance(k, SupportsIndex):
             raise SettingsError(f"k is the most functions to give, such as 10, not {k!r}.")
-        left_out = {self._numbers[name] for name in hidden if name in self._numbers}
+        visible = self.visible(hidden)
+        left_out = visible.left_out
         named = [number for number in self._named(query.strip()) if number not in left_out]
         depth = max(k, FUSION_DEPTH)
-        is_good = self._keywords.rank(query, depth, left_out)
+        is_good = self._keywords.rank(read_task(query, visible.vocabulary), depth, left_out)
         ranked = list(is_good)
         strong = {*named, *filter(is_good.get, ranked)}
         closeness = None if embeddings is None else self._meaning.rank(query, embeddings, depth, left_out)
@@ -60,19 +70,21 @@ class Index(Generic[S]):
         best = list(dict.fromkeys(named + ranked))[: max(k, 0)]
         return [Match(self._functions[number].name, number not in strong) for number in best]
 
-    def unknown_words(self, query: str) -> list[str]:
-        """The query's words that no function has."""
+    def unknown_words(self, query: str, hidden: Set[str]) -> list[str]:
+        """The query's words that no function has, other than the hidden ones."""
+        vocabulary = self.visible(hidden).vocabulary
         words = dict.fromkeys(word for word in _TOKEN.findall(query) if word.isalpha())
-        return [word for word in words if self._is_unknown(word)]
-
-    def _is_unknown(self, word: str) -> bool:
-        own = terms(word)
-        return bool(own) and not any(term in self._keywords.text for term in own)
+        return [word for word in words if _is_unknown(word, vocabulary)]
 
     def _named(self, query: str) -> list[int]:
         """The tools that the query calls by name. Within a sentence, a name such as `search` is only a word."""
         tokens = [query, *(token for token in _TOKEN.findall(query) if not _PLAIN_WORD.fullmatch(token))]
         return [self._numbers[token] for token in tokens if token in self._numbers]
+
+
+def _is_unknown(word: str, vocabulary: Container[str]) -> bool:
+    own = terms(word)
+    return bool(own) and not any(term in vocabulary for term in own)
 
 
 def _fused(by_keywords: list[int], similarities: Mapping[int, float]) -> list[int]:

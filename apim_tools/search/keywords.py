@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from apim_tools.search.english import Action
 from apim_tools.search.links import Suppliers
 from apim_tools.search.service import ServiceIndex
-from apim_tools.search.task import Step, Task, read_task
+from apim_tools.search.task import Step, Task
 from apim_tools.search.text import TextIndex
 
 SUPPLIER_SHARE = 0.5
@@ -52,9 +52,8 @@ class Keywords:
         for service in services:
             self.homes += [(len(self.homes), service)] * len(service.traits)
 
-    def rank(self, query: str, count: int, hidden: Set[int]) -> dict[int, bool]:
+    def rank(self, task: Task, count: int, hidden: Set[int]) -> dict[int, bool]:
         """The likeliest functions, best first, each with whether it is a good match. Hidden ones take no share."""
-        task = read_task(query, self.text)
         return _Ranking(task, self, hidden).best(count) if task.terms else {}
 
 

@@ -4,7 +4,7 @@ import math
 import sys
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from itertools import chain
 
 from apim_tools.search.english import SYNONYMS, root, terms
@@ -62,9 +62,6 @@ class TextIndex:
         for term in sorted(self._terms):
             self._families[root(term)].append(term)
 
-    def __contains__(self, term: object) -> bool:
-        return isinstance(term, str) and bool(self.readings(term))
-
     def rarity(self, term: str) -> float:
         """From near 0, for a term that is everywhere, to about 1: the same scale for a catalog of any size."""
         if term not in self._rarities:
@@ -87,12 +84,33 @@ class TextIndex:
                     scores[number] = score
         return scores
 
+    def holders(self, term: str) -> Iterator[int]:
+        """The functions that have this very term."""
+        return (number for number, _ in self._scores(term, 1.0))
+
     def _scores(self, term: str, worth: float) -> Iterator[tuple[int, float]]:
         first = 0
         for service in self._services:
             places, strengths = service.of(term)
             yield from zip(map(first.__add__, places), map(worth.__mul__, strengths), strict=True)
             first += service.size
+
+
+class Vocabulary:
+    """The terms that match some function that is not hidden."""
+
+    def __init__(self, text: TextIndex, hidden: Set[int]) -> None:
+        self._text = text
+        self._hidden = hidden
+        self._shown: dict[str, bool] = {}
+
+    def __contains__(self, term: object) -> bool:
+        return isinstance(term, str) and any(map(self._is_shown, self._text.readings(term)))
+
+    def _is_shown(self, term: str) -> bool:
+        if term not in self._shown:
+            self._shown[term] = any(number not in self._hidden for number in self._text.holders(term))
+        return self._shown[term]
 
 
 def _weighted_counts(profiles: Sequence[Profile]) -> dict[str, dict[int, float]]:

@@ -5,7 +5,7 @@ from itertools import chain, zip_longest
 from typing import Any
 
 from apim_tools.base.errors import SettingsError
-from apim_tools.catalog.catalog import Catalog, by_name
+from apim_tools.catalog.catalog import Catalog, by_name, index_of
 from apim_tools.search.embedder import embedder
 from apim_tools.search.english import terms
 
@@ -15,8 +15,7 @@ _MOST_MESSAGES = 4
 def ranked(catalog: Catalog, query: str, count: int, embeddings: Any, hidden: Set[str]) -> list[str]:
     """The names that best match. An agent looks a tool up by its name before each call, which needs no embedding."""
     is_a_name = query.strip() in by_name(catalog)
-    found = catalog.search(query, count + len(hidden), embeddings=None if is_a_name else embeddings)
-    return [each.name for each in found if each.name not in hidden][:count]
+    return [match.name for match in index_of(catalog).search(query, count, None if is_a_name else embeddings, hidden)]
 
 
 def ranked_in_conversation(

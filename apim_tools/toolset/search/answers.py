@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Container, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,9 +32,11 @@ _AGAIN = (
 @dataclass(frozen=True)
 class Answers:
     catalog: Catalog
-    ever_offered: Collection[str]
+    ever_offered: Container[str]
     embeddings: Any
     has_scripts: bool
+    hidden: Set[str] = frozenset()
+    """The tools that this user may never call. Every answer reads as if they had never existed."""
 
     def to(self, query: str) -> str:
         """Blocks while it searches. Raises `ArgumentError` for a path that a tool doesn't have."""
@@ -43,38 +45,45 @@ class Answers:
 
     def why_missing(self, name: str) -> str:
         """For a name that the catalog doesn't have."""
-        if name in self.ever_offered:
+        if self._was_offered(name):
             return f"{name} was removed from its API."
-        names = by_name(self.catalog)
+        names = [known for known in by_name(self.catalog) if known not in self.hidden]
         prefixed = [known for known in names if known.endswith(f"_{name}")]
         close = " or ".join(f'"{match}"' for match in prefixed[:5] or nearest(name, names))
         return f'There is no tool "{name[:100]}".' + (f" Did you mean {close}?" if close else "")
 
+    def _was_offered(self, name: str) -> bool:
+        return name in self.ever_offered and name not in self.hidden
+
+    @property
+    def _visible_services(self) -> Mapping[str, Sequence[Blueprint]]:
+        return index_of(self.catalog).visible(self.hidden).services
+
     def _answer(self, query: str) -> str:
-        services = index_of(self.catalog).services
+        services = self._visible_services
         name, _, path = query.replace("[]", "").partition(".")
         if not query:
             return self._services([], MAX_CHARS - 100)
         function = by_name(self.catalog).get(name)
-        if function and not path.startswith(" "):
+        if function and name not in self.hidden and not path.startswith(" "):
             blueprint = blueprint_of(function)
             return nested(blueprint, path) if path else f"{manual(blueprint)}\n{self._how_to_call(blueprint)}"
         service = next((service for service in services if service.casefold() == query.casefold()), None)
         if service:
             return _tools_of(service, services[service])
-        is_a_name = name in self.ever_offered or _IDENTIFIER.fullmatch(name)
+        is_a_name = self._was_offered(name) or _IDENTIFIER.fullmatch(name)
         return "\n".join([self.why_missing(name), self._matches(query)]) if is_a_name else self._matches(query)
 
     def _matches(self, query: str) -> str:
         index = index_of(self.catalog)
-        matches = index.search(query, MAX_MATCHES, self.embeddings)
+        matches = index.search(query, MAX_MATCHES, self.embeddings, self.hidden)
         found = [blueprint_of(self.catalog[match.name]) for match in matches if not match.is_weak]
         lines = [*fitting(map(self._match, found, range(MAX_MATCHES)), _MATCHES), ""]
         lines += [self._how_to_call(found[0])] if found else ["No tool matches."]
-        unknown = index.unknown_words(query)
+        unknown = index.unknown_words(query, self.hidden)
         if unknown:
             lines.append(f"No tool has the words: {joined(unknown, ', ', 100)[:120]}.")
-            lines += (f'Did you mean the service "{name}"?' for name in nearest(query, index.services)[:1])
+            lines += (f'Did you mean the service "{name}"?' for name in nearest(query, self._visible_services)[:1])
         return "\n".join([*lines, _AGAIN, self._services(found, _SERVICES)]).strip()
 
     def _match(self, blueprint: Blueprint, place: int) -> str:
@@ -90,7 +99,7 @@ class Answers:
 
     def _services(self, found: Sequence[Blueprint], room: int) -> str:
         """The services of the matches come first. A lone service shows its topics, which are its own words."""
-        services = index_of(self.catalog).services
+        services = self._visible_services
         if len(services) == 1:
             [(service, functions)] = services.items()
             return f"Service: {service} ({len(functions)} tools). {_topics(functions, room)}".strip()
