@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import Any
 
 import httpx
-from msgspec import Struct
 from msgspec.structs import replace
 
 from apim_tools.base.errors import SettingsError
+from apim_tools.catalog.membership import Membership
 from apim_tools.model.definition import Definition
 from apim_tools.model.operation import Operation, Place, SchemaTable
 from apim_tools.openapi.paths import Endpoints
@@ -21,25 +21,6 @@ from apim_tools.storage.cache import Cache
 
 Evaluate = Callable[[Callable[[Any], Any], str], Awaitable[Any]]
 """Calls one of the user's functions with the `Call`. The string says what that function is for."""
-
-Servers = set[tuple[str, str]]
-"""The name and base URL of each service that a project has had."""
-
-
-class Membership(Struct, frozen=True, gc=False):
-    """How a function's service came into its project, which decides what credentials it may get."""
-
-    is_open: bool
-    """Whether the project takes in any service that appears, as it does without `services=`."""
-    is_late: bool
-    """Whether the service had no tools in the first catalog."""
-    at_new_origin: bool
-    """Whether it is late, and the function's origin was not in the first catalog either."""
-    servers: Servers
-    """The generator adds to this set after each refresh, and all the project's functions share it.
-
-    A program may keep a function for long, and its credential must follow no redirect into a service that came later.
-    """
 
 
 class Blueprint(Definition, frozen=True, dict=True, weakref=True):

@@ -9,9 +9,10 @@ from dataclasses import dataclass, field, replace
 
 from msgspec import structs
 
-from apim_tools.catalog.blueprint import Blueprint, Membership, Servers
+from apim_tools.catalog.blueprint import Blueprint
 from apim_tools.catalog.catalog import Catalog
 from apim_tools.catalog.function import Function, blueprint_of
+from apim_tools.catalog.membership import Membership, Servers
 from apim_tools.generate.builder import BuiltService, Rivals, ServiceInputs, build_service, has_argument
 from apim_tools.generate.compression import Parsed
 from apim_tools.generate.fetched import Fetched, cause_of

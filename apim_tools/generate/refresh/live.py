@@ -12,9 +12,9 @@ from typing import Any
 from apim_tools.base.errors import APIMError, warn_user
 from apim_tools.base.locks import ProcessLock
 from apim_tools.base.sync_async import in_thread
-from apim_tools.catalog.blueprint import Servers
 from apim_tools.catalog.catalog import Catalog
 from apim_tools.catalog.function import blueprint_of
+from apim_tools.catalog.membership import Servers
 from apim_tools.generate.assembly import Build, Reusable, build_catalog
 from apim_tools.generate.fetched import Fetched, cause_of
 from apim_tools.generate.filters import Filters
