@@ -28,6 +28,8 @@ from apim_tools.schema.fixed import nested_names, take_fixed
 from apim_tools.schema.prose import describe
 from apim_tools.schema.writer import SchemaWriter
 
+_CHANGES = frozenset({"PUT", "PATCH", "DELETE"})
+
 
 @dataclass(frozen=True, eq=False)
 class BuiltService:
@@ -88,9 +90,10 @@ class _Builder:
         self._at = service.document.description.location
         self._naming = Naming(inputs.parsed, settings, self.pins.overridden, self.pins.salt)
         newcomers = self.pins.newcomers(service.entries)
+        self.pins.added.update(entry.key for entry in newcomers)
         self.pins.latecomers.update(entry.key for entry in newcomers if self._resembles_rival(entry, inputs.rivals))
         self._names = self.pins.names(service.entries, self._naming.names, inputs.rivals.names)
-        needs_names = settings.reads or inputs.filters.needs_names
+        needs_names = settings.reads or settings.writes or inputs.filters.needs_names
         self._entries = list(map(self._named, service.entries)) if needs_names else service.entries
         self._reader = OperationReader(service, settings.base_url, settings.preferred_content_type, self._warn)
         self._writer = SchemaWriter(
@@ -135,21 +138,47 @@ class _Builder:
         return name in rivals.names or any(each.startswith(rivals.prefixes) for each in (bare, entry.operation_id))
 
     def _named(self, entry: ListedOperation) -> ListedOperation:
-        """A description can't pass a write off as a read, by giving it the operationId of one in `reads=`.
+        """The entry with the names by which a user can mean it, and with whether it only reads."""
+        prefixed, bare = self._aliases(entry, with_id=entry.key not in self.pins.latecomers)
+        names = prefixed if entry.key in self.pins.latecomers else (*prefixed, *bare)
+        entry = replace(entry, names=tuple(dict.fromkeys(names)))
+        if self._is_in_writes(entry):
+            return replace(entry, is_read=False)
+        # A service that joins a project later is in `reads=` only under names with its own prefix.
+        meant = replace(entry, names=prefixed) if self.pins.unlisted else entry
+        return replace(entry, is_read=entry.method in READS or self._is_in_reads(meant))
 
-        Nor can a service that joins a project later, unless `reads=` has the tool's name with that service's prefix.
-        """
+    def _aliases(self, entry: ListedOperation, *, with_id: bool) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """The operation's names with its service's prefix, and without it."""
         name = self._names[entry.key]
-        reads = self._settings.reads
-        is_late = entry.key in self.pins.latecomers
         own = self._settings.service_prefix
         short = name.removeprefix(self._settings.prefix)
-        ids = [] if is_late else [entry.operation_id]
-        prefixed = (name, short, *(own + each for each in ids if each))
-        bare = [] if is_late else [short.removeprefix(own), *ids]
-        entry = replace(entry, names=tuple(dict.fromkeys([*prefixed, *bare])))
-        meant = replace(entry, names=prefixed) if self.pins.unlisted else entry
-        return replace(entry, is_read=entry.method in READS or bool(reads and not is_late and reads.admits(meant)))
+        ids = [entry.operation_id] if with_id else []
+        return (name, short, *(own + each for each in ids if each)), (short.removeprefix(own), *ids)
+
+    def _is_in_writes(self, entry: ListedOperation) -> bool:
+        """Every name counts, even one that was another operation's first, since taking a read for a write is safe."""
+        writes = self._settings.writes
+        if writes is None:
+            return False
+        prefixed, bare = self._aliases(entry, with_id=True)
+        if writes.admits(replace(entry, names=(*prefixed, *bare))):
+            self.pins.writes.add(entry.key)
+        return entry.key in self.pins.writes
+
+    def _is_in_reads(self, entry: ListedOperation) -> bool:
+        """A later description can't pass a write off as a read, by a read's operationId or one that fits a glob."""
+        reads = self._settings.reads
+        if reads is None or entry.key in self.pins.latecomers or not reads.admits(entry):
+            return False
+        is_later_change = entry.method in _CHANGES and entry.key in self.pins.added
+        if is_later_change and not reads.names_exactly(entry):
+            self._warnings.append(
+                f"{entry.key} came later, so a glob in reads= does not make it a read. "
+                f'If it only reads, add "{entry.names[0]}" to reads=.'
+            )
+            return False
+        return True
 
     def _warn(self, warning: str) -> None:
         self._warnings.append(f"{self._at}: {warning}.")
@@ -183,6 +212,7 @@ class _Builder:
         description = self._naming.descriptions.get(entry.key) or describe(operation, about_body, note)
         fixed = {name: settings.fixed[name] for name in layout.fixed.values()}
         name = self._names[entry.key]
+        named = entry if entry.names else self._named(entry)
         return Blueprint(
             name,
             description,
@@ -196,9 +226,9 @@ class _Builder:
             fixed,
             settings.validate,
             self._service.endpoints,
-            entry.is_read or entry.method in READS,
+            named.is_read,
             self._siblings,
-            aliases=entry.names or self._named(entry).names,
+            aliases=named.names,
             cache=settings.cache,
         )
 

@@ -47,7 +47,9 @@ class Filters:
             (_Methods, methods),
             (Operations, operations),
         ]
-        rules = [rule(values) for rule, values in given if values is not None] + [_ReadOnly()] * read_only
+        rules = [rule(values) for rule, values in given if values is not None]
+        if read_only:
+            rules.append(_ReadOnly())
         return Filters((*self.rules, *rules), (*self.excludes, *([] if exclude is None else [exclude])))
 
     @property
@@ -142,7 +144,7 @@ class _Paths:
 
 
 class Operations:
-    """Tool names, operationIds or globs of them: the filter `operations=`, and the setting `reads=`."""
+    """Tool names, operationIds or globs of them: the filter `operations=`, and the settings `reads=` and `writes=`."""
 
     def __init__(self, patterns: Any, setting: str = "operations") -> None:
         self._patterns = _names(patterns, setting)
@@ -152,6 +154,9 @@ class Operations:
 
     def admits(self, entry: ListedOperation) -> bool:
         return any(_is_named(entry, pattern) for pattern in self._patterns)
+
+    def names_exactly(self, entry: ListedOperation) -> bool:
+        return any(pattern in entry.names for pattern in self._patterns)
 
     def misses(self, entries: Sequence[ListedOperation]) -> Iterator[str]:
         for pattern in self._patterns:

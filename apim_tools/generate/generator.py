@@ -35,6 +35,7 @@ class FunctionGenerator(Shared):
         operations: Selects tool names, operationIds or globs of them.
         read_only: Selects only the operations that read, by their method or by `reads`.
         reads: Operations that only read, whatever their method, named as for `operations`.
+        writes: Operations that change something, whatever their method. It wins over `reads`.
         overlays: OpenAPI Overlays, as paths or dicts, which are applied in order at every refresh.
         preferred_content_type: For the body and `Accept`, where the operation offers it; else JSON comes first.
         layout: "flat" puts parameters and body properties side by side; "grouped" is SnapLogic's form.
@@ -64,6 +65,7 @@ class FunctionGenerator(Shared):
         operations: Names | None = None,
         read_only: bool = False,
         reads: Names | None = None,
+        writes: Names | None = None,
         overlays: Overlay | Iterable[Overlay] | None = None,
         preferred_content_type: str | None = None,
         layout: Literal["flat", "grouped"] = "flat",
@@ -87,6 +89,7 @@ class FunctionGenerator(Shared):
             overrides=overrides,
             fixed=fixed,
             reads=reads,
+            writes=writes,
             max_schema_bytes=max_schema_bytes,
             validate=validate,
             refresh=refresh,

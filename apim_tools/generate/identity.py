@@ -45,6 +45,10 @@ class Pins:
     by_name: dict[str, _Holder] = field(default_factory=dict)
     latecomers: set[str] = field(default_factory=set)
     """The keys of operations that came with another's name or id. What the user said of it is not meant for them."""
+    added: set[str] = field(default_factory=set)
+    """The keys of operations that a refresh has brought, or given another operationId."""
+    writes: set[str] = field(default_factory=set)
+    """The keys of operations that `writes=` has named. A new operationId does not make reads of them again."""
     overridden: dict[str, str] = field(default_factory=dict)
     """The key of the operation that each entry of `overrides` last named."""
     origins: dict[str, set[str]] = field(default_factory=dict)
@@ -62,6 +66,8 @@ class Pins:
             by_key=dict(self.by_key),
             by_name=dict(self.by_name),
             latecomers=set(self.latecomers),
+            added=set(self.added),
+            writes=set(self.writes),
             overridden=dict(self.overridden),
             origins={endpoint: set(origins) for endpoint, origins in self.origins.items()},
             operations=dict(self.operations),

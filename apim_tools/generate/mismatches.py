@@ -62,8 +62,10 @@ class Review:
                 advice = hint(given, (name for part in parts for name in part.override_names), "Its tools")
                 unmet.append(f'overrides names "{given}", which is no one tool of {self.subject}. {advice}')
         unmet += (problem for part in parts for problem in part.override_problems)
-        misses = self._settings.reads.misses(self._entries) if self._settings.reads else ()
-        return [*unmet, *(f"reads: no operation of {self.subject} {miss}" for miss in misses)]
+        for setting, names in (("reads", self._settings.reads), ("writes", self._settings.writes)):
+            misses = names.misses(self._entries) if names else ()
+            unmet += (f"{setting}: no operation of {self.subject} {miss}" for miss in misses)
+        return unmet
 
     def unused_fixed(self) -> SettingsError | None:
         """The error for a fixed name that no function takes."""

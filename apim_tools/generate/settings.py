@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,7 @@ class Settings:
     overrides: dict[str, dict[str, str]]
     fixed: dict[str, Any] = field(repr=False)
     reads: Operations | None
+    writes: Operations | None
     max_schema_bytes: int
     validate: bool
     refresh: float | None
@@ -58,7 +60,8 @@ def checked_settings(**given: Any) -> Settings:
         "prefix": _prefix,
         "overrides": _overrides,
         "fixed": _fixed,
-        "reads": _reads,
+        "reads": partial(_operations, "reads"),
+        "writes": partial(_operations, "writes"),
         "cache": _cache,
     }
     return Settings(
@@ -114,8 +117,8 @@ def _cache(folder: Any) -> Cache | None:
     return Cache(path)
 
 
-def _reads(reads: Any) -> Operations | None:
-    return None if reads is None or reads in ([], (), set()) else Operations(reads, "reads")
+def _operations(setting: str, names: Any) -> Operations | None:
+    return None if names is None or names in ([], (), set()) else Operations(names, setting)
 
 
 def _fixed(fixed: Any) -> dict[str, Any]:

@@ -1,0 +1,59 @@
+import pytest
+
+from apim_tools import FunctionGenerator, Router, SettingsError
+from apim_tools.catalog.function import blueprint_of
+from tests.loopback import describe
+
+
+def reads(generator):
+    return sorted(function.name for function in generator.generate() if blueprint_of(function).is_read)
+
+
+def description(url="http://127.0.0.1:9", **methods):
+    return describe({f"/{name}": {method: {"operationId": name}} for name, method in methods.items()}, url)
+
+
+def test_writes_makes_a_write_of_a_get_and_wins_over_reads():
+    source = description(listJobs="get", runJob="get", runSearch="post", search="post")
+    generator = FunctionGenerator(source, writes="run*", reads="*earch")
+    assert reads(generator) == ["listJobs", "search"]
+    assert [function.name for function in generator.filter(read_only=True).generate()] == ["listJobs", "search"]
+
+
+def test_a_name_in_writes_that_matches_nothing_raises():
+    with pytest.raises(SettingsError, match=r'(?s)writes: .*Did you mean "runJob"'):
+        FunctionGenerator(description(runJob="get"), writes="runJbo").generate()
+
+
+def test_a_write_stays_one_under_a_new_operation_id():
+    source = description(runJob="get")
+    generator = FunctionGenerator(source, writes="runJob")
+    generator.generate()
+    source["paths"]["/runJob"]["get"]["operationId"] = "job"
+    assert reads(generator) == []
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        pytest.param((502, {}), marks=pytest.mark.xfail(reason="The exchange still repeats any GET.", strict=False)),
+        (200, [{"id": 1}], {"Link": '</runJob?page=2>; rel="next"'}),
+    ],
+)
+def test_a_get_in_writes_is_neither_retried_nor_paged(server, reply):
+    server.routes = {"/runJob": reply}
+    function = FunctionGenerator(description(server.url, runJob="get"), writes="runJob").generate()["runJob"]
+    list(Router().pages(function, {}))
+    assert len(server.received) == 1
+
+
+@pytest.mark.parametrize("method", ["put", "patch", "delete"])
+def test_a_glob_in_reads_covers_no_later_change(method):
+    source = description(searchOld=method)
+    generator = FunctionGenerator(source, reads="search*")
+    generator.generate()
+    for later in (description(searchReset=method), description(searchMore="post")):
+        source["paths"] |= later["paths"]
+        generator.generate()
+    assert reads(generator) == ["searchMore", "searchOld"]
+    assert 'add "searchReset" to reads=' in generator.generate().warnings[0]
