@@ -20,6 +20,8 @@ OTHER_PARTS = "*"
 """Among the styles of parts that go by position ("0", "1" and so on), the key for all the remaining ones."""
 IN_CONSTANT = "inConstant"
 """The style of a parameter that is written inside a constant query value, as in `?$filter=name eq '{name}'`."""
+CONTENT_TYPE = "Content-Type"
+"""The name of the header parameter that chooses among a body's `text_types`."""
 LOCATIONS = ("path", "query", "header", "cookie")
 BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
 COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
@@ -81,6 +83,8 @@ class Body(Struct, frozen=True, gc=False):
     with_files: WithFiles | None = None
     file_types: str | None = None
     """For a body that is a file, the media types among which its name chooses, separated by commas."""
+    text_types: tuple[str, ...] = ()
+    """The other media types in which a call may give the body as text, such as CSV."""
 
 
 class Responses(Protocol):

@@ -17,6 +17,7 @@ from apim_tools.model.operation import (
     types_of,
 )
 from apim_tools.openapi import media
+from apim_tools.openapi.content_types import offered_types, with_offered_types
 from apim_tools.openapi.document import Document, Warn
 from apim_tools.openapi.examples import example_in, is_unexplained, show_example
 from apim_tools.openapi.parameters import Fields, encodings, swagger_style
@@ -43,6 +44,11 @@ class BodyReader:
         self._patches = Patches(schemas)
 
     def read(self, method: str, operation: Fields, parameters: list[Fields]) -> Body | None:
+        body = self._declared(method, operation, parameters)
+        offered = offered_types(self._schemas, parameters) if body else []
+        return with_offered_types(self._table, body, offered, self._preferred) if body and offered else body
+
+    def _declared(self, method: str, operation: Fields, parameters: list[Fields]) -> Body | None:
         if "requestBody" in operation:
             return self._request_body(method, self._document.follow(mapping(operation["requestBody"]), self._warn))
         payload = [
@@ -85,9 +91,9 @@ class BodyReader:
         self, method: str, fields: Fields, content: Content, styles: dict[str, Style] | None = None
     ) -> Body | None:
         offered = [text(name) for name in content]
-        media_type = media.choose(offered, self._preferred) or media.JSON
+        media_type = self._choose(method, offered)
         holder = self._document.follow(content.get(media_type, fields), self._warn)
-        body = self._as_described(media_type, fields, holder, styles)
+        body = self._as_described(method, media_type, fields, holder, styles)
         if body.kind == "json":
             body = self._as_patch(method, body, offered)
         if not body.required and _holds_nothing(self._table, self._table[body.schema]):
@@ -98,10 +104,19 @@ class BodyReader:
         parts = [name for name in offered if media.kind_of(name) == "multipart" and media.is_sendable(name)]
         if parts and body.kind in ("json", "form", "xml"):
             other = self._document.follow(content[parts[0]], self._warn)
-            body = self._with_files(body, self._as_described(parts[0], fields, other, styles))
+            body = self._with_files(body, self._as_described(method, parts[0], fields, other, styles))
         return replace(body, schema=add(self._table, self._explained(body, fields, holder)))
 
-    def _as_described(self, media_type: str, fields: Fields, holder: Fields, styles: dict[str, Style] | None) -> Body:
+    def _choose(self, method: str, offered: list[str]) -> str:
+        """In Kubernetes a plain merge patch that names one container deletes the others. A strategic one keeps them."""
+        chosen = media.choose(offered, self._preferred) or media.JSON
+        if method == "PATCH" and media.essence(chosen) != media.essence(self._preferred or ""):
+            return next((name for name in offered if media.essence(name) == media.STRATEGIC_PATCH), chosen)
+        return chosen
+
+    def _as_described(
+        self, method: str, media_type: str, fields: Fields, holder: Fields, styles: dict[str, Style] | None
+    ) -> Body:
         schema = {"type": "array", "items": holder["itemSchema"]} if "itemSchema" in holder else holder.get("schema")
         dynamic = not DYNAMIC.isdisjoint(fields)
         index = self._schemas.read({"allOf": [schema], min(DYNAMIC): True} if dynamic else schema)
@@ -114,18 +129,19 @@ class BodyReader:
         elif kind == "multipart":
             index = self._files.in_parts(index, styles)
         name = text(mapping(schema).get("$ref")).rpartition("/")[2] or text(fields.get("name")) or "body"
-        return Body(self._concrete(media_type, kind), kind, flag(fields.get("required")), index, styles, name)
+        return Body(self._concrete(method, media_type, kind), kind, flag(fields.get("required")), index, styles, name)
 
     def _with_root(self, style: Style, schema: Any, name: str) -> Style:
         is_xml = media.kind_of(style.media_type or "") == "xml"
         return replace(style, root=self._schemas.component_of(schema, name)) if is_xml else style
 
-    def _concrete(self, media_type: str, kind: BodyKind) -> str:
+    def _concrete(self, method: str, media_type: str, kind: BodyKind) -> str:
         """A range such as `*/*` can be accepted, but not sent. A file's range is settled by its name."""
         if "*" not in media_type or kind == "binary":
             return media_type
-        if self._preferred and media.kind_of(self._preferred) == kind:
-            return self._preferred
+        preferred = self._preferred
+        if preferred and media.kind_of(preferred) == kind and (method == "PATCH" or not media.is_patch(preferred)):
+            return preferred
         return {"text": "text/plain", "xml": "application/xml", "multipart": media.MULTIPART}.get(kind, media.JSON)
 
     def _as_patch(self, method: str, body: Body, offered: list[str]) -> Body:

@@ -8,6 +8,7 @@ from apim_tools.model.operation import BodyKind
 FORM = "application/x-www-form-urlencoded"
 MULTIPART = "multipart/form-data"
 JSON = "application/json"
+STRATEGIC_PATCH = "application/strategic-merge-patch+json"
 _LINES = ("ndjson", "jsonl", "jsonlines", "json-seq")
 _PREFERENCE = ("json", "form", "multipart", "lines", "xml", "text", "binary")
 
@@ -32,6 +33,11 @@ def kind_of(media_type: str) -> BodyKind:
     return "text" if name.startswith("text/") or name.endswith(("yaml", "graphql", "sql", "sdp", "jwt")) else "binary"
 
 
+def is_same_format(one: str, other: str) -> bool:
+    """JSON Lines and XML each go by several names."""
+    return essence(one) == essence(other) or (kind_of(one) == kind_of(other) and kind_of(one) in ("lines", "xml"))
+
+
 def is_json_patch(media_type: str) -> bool:
     return "json-patch" in media_type.lower()
 
@@ -39,6 +45,10 @@ def is_json_patch(media_type: str) -> bool:
 @lru_cache(maxsize=512)
 def is_merge_patch(media_type: str) -> bool:
     return "merge-patch" in media_type.lower()
+
+
+def is_patch(media_type: str) -> bool:
+    return "-patch" in media_type.lower()
 
 
 @lru_cache(maxsize=512)

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from apim_tools.model.operation import Body, Operation, Parameter, Place, place
 from apim_tools.openapi.bodies import BodyReader
+from apim_tools.openapi.content_types import content_type_parameter
 from apim_tools.openapi.document import Warn
 from apim_tools.openapi.exports import exporter_of
 from apim_tools.openapi.parameters import ParameterReader
@@ -46,6 +47,10 @@ class OperationReader:
         summary, description = _prose(fields)
         if not (summary or description):
             summary, description = _prose(entry.item)
+        parameters = self._with_open_query(entry, self._security.offered(parameters, fields))
+        body = self._bodies.read(entry.method, fields, declared) or self._open_body(entry)
+        if body and body.text_types:
+            parameters = (*parameters, content_type_parameter(self.table, body))
         return Operation(
             method=entry.method,
             path=path.template,
@@ -56,11 +61,11 @@ class OperationReader:
             endpoint=entry.endpoint,
             tags=entry.tags,
             server=self._base_url or self._servers.of(entry.item, fields),
-            parameters=self._with_open_query(entry, self._security.offered(parameters, fields)),
+            parameters=parameters,
             wildcards=path.wildcards,
             query=f"{path.query}&{self._query}".strip("&"),
             headers=self._headers,
-            body=self._bodies.read(entry.method, fields, declared) or self._open_body(entry),
+            body=body,
             security=security,
             key_places=key_places,
             responses=Unread(self._document, fields, self._preferred),

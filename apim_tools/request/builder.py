@@ -15,6 +15,7 @@ from apim_tools.request.bodies import form_pairs, write_body
 from apim_tools.request.fixed import with_fixed
 from apim_tools.request.paths import PathWriter, filled_query
 from apim_tools.request.styles import Pair, as_content, escaped, expanded, pairs, query_string, verbatim
+from apim_tools.request.text_bodies import TYPE_KEY, in_chosen_type
 from apim_tools.request.xml import xml_if_declared
 from apim_tools.schema.argument_names import spells
 from apim_tools.schema.layout import Layout
@@ -23,7 +24,7 @@ from apim_tools.schema.layout import Layout
 class RequestBuilder:
     def __init__(self, table: SchemaTable, operation: Operation, layout: Layout, *, validate: bool) -> None:
         self._table, self._operation, self._layout = table, operation, layout
-        self.checker = Checker(table, layout, validate=validate)
+        self.checker = Checker(table, layout, operation.body, validate=validate)
         self._by_location: dict[str, list[tuple[str, Parameter]]] = {location: [] for location in LOCATIONS}
         for parameter in operation.parameters:
             self._by_location[parameter.location].append((value_key(parameter.location, parameter.name), parameter))
@@ -56,7 +57,8 @@ class RequestBuilder:
         url = base.rstrip("/") + self._path.write(values) + (f"?{query}" if query else "")
         headers, content = self._headers | self._own_headers(values, guard), None
         if self._operation.body and "body" in values:
-            headers["Content-Type"], content = write_body(self._table, self._operation.body, values["body"])
+            body = in_chosen_type(self._operation.body, values)
+            headers["Content-Type"], content = write_body(self._table, body, values["body"])
         try:
             raw = [(name.encode(), value.encode()) for name, value in headers.items()]
             return new_request(self._operation.method, url, raw, content)
@@ -82,7 +84,7 @@ class RequestBuilder:
     def _own_headers(self, values: Values, guard: "_NameGuard") -> dict[str, str]:
         headers, cookies = {}, list[Pair]()
         for key, parameter in self._by_location["header"]:
-            if values.get(key) is not None and not guard.reserves("header", parameter.name):
+            if values.get(key) is not None and key != TYPE_KEY and not guard.reserves("header", parameter.name):
                 text = expanded(parameter.name, values[key], parameter.style, verbatim).strip(" \t")
                 if parameter.name.lower() == "cookie":
                     given = [(name.strip(), value) for name, _, value in (c.partition("=") for c in text.split(";"))]

@@ -46,7 +46,8 @@ def guessed_type(filename: str | None) -> str:
 
 @cache
 def _known_types() -> dict[str, str]:
-    return {".md": "text/markdown", ".webp": "image/webp"} | MimeTypes().types_map[True]
+    lines = dict.fromkeys([".ndjson", ".jsonl"], "application/x-ndjson")
+    return {".md": "text/markdown", ".webp": "image/webp"} | lines | MimeTypes().types_map[True]
 
 
 def plain_name(filename: str | None) -> str | None:

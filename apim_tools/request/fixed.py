@@ -13,14 +13,19 @@ from msgspec.json import Decoder
 
 from apim_tools.base.errors import ArgumentError
 from apim_tools.model.operation import ANYTHING, Body, Node, Operation, Place, SchemaTable, value_key
+from apim_tools.openapi import media
 from apim_tools.request.arguments.checker import Values
 from apim_tools.request.arguments.problems import Unsendable
 from apim_tools.request.arguments.repair import Copier, NotJSON
 from apim_tools.request.bodies import body_for
 from apim_tools.request.styles import as_text, unsafe
+from apim_tools.request.text_bodies import in_chosen_type
 from apim_tools.schema.argument_names import spells
 from apim_tools.schema.fixed import record_properties, records, xml_names
 from apim_tools.schema.layout import Layout
+
+_TABLES = ("text/csv", "text/tab-separated-values")
+_CELL = re.compile(r"[\w .-]+")  # A call may choose the delimiter, so any other character ends a column's name.
 
 
 def with_fixed(
@@ -35,12 +40,13 @@ def with_fixed(
             values[key] = {name: value for name, value in values[key].items() if not spells(name, layout.withheld)}
             if problem := unsafe(parameter, values[key]):
                 raise Unsendable((key,), problem)
+    values |= {value_key(*place): value for place, value in given.items() if place[0] != "body"}
     members = {name: value for (location, name), value in given.items() if location == "body"}
     if operation.body and ("body" in values or layout.fills_body):
         value = values.get("body")
-        body = body_for(operation.body, value | members if isinstance(value, dict) else value)
+        body = body_for(in_chosen_type(operation.body, values), value | members if isinstance(value, dict) else value)
         values["body"] = _BodyGuard(table, body, layout.withheld, members).apply(value)
-    return values | {value_key(*place): value for place, value in given.items() if place[0] != "body"}
+    return values
 
 
 def _usable(operation: Operation, place: Place, value: Any) -> Any:
@@ -123,7 +129,7 @@ def _names_patched(item: dict[str, Any]) -> Iterator[str]:
 
 
 def _names_in_text(body: Body, value: Any) -> list[str]:
-    """The names that a body sets, where the model wrote it out as form text, XML or JSON Lines."""
+    """The names that a body sets, where the model wrote it out as form text, XML, JSON Lines or CSV."""
     text = as_text(value).lstrip()
     try:
         if body.kind == "form":
@@ -131,6 +137,8 @@ def _names_in_text(body: Body, value: Any) -> list[str]:
         if body.kind == "xml" and text.startswith("<"):
             elements = fromstring(text.encode()).iter()
             return [name.rpartition("}")[2] for element in elements for name in (element.tag, *element.attrib)]
+        if media.essence(body.media_type) in _TABLES:
+            return _CELL.findall(text.partition("\n")[0])
         if body.kind == "lines":
             lines = Decoder().decode_lines(text.replace("\x1e", "\n"))
             return [name for line in lines if isinstance(line, dict) for name in line]

@@ -8,11 +8,12 @@ from collections.abc import Iterator, Mapping
 from itertools import chain
 from typing import Any
 
-from apim_tools.model.operation import OPEN_QUERY, Node, SchemaTable, types_of, value_key
+from apim_tools.model.operation import OPEN_QUERY, Body, Node, SchemaTable, types_of, value_key
 from apim_tools.request.arguments.problems import Explainer, Problem, dotted, refusal, unknown
 from apim_tools.request.arguments.repair import Copier, NotJSON, Repairer, from_json, takes_null
 from apim_tools.request.arguments.validation import Validators, compile_validator
 from apim_tools.request.styles import unsafe
+from apim_tools.request.text_bodies import TYPE_KEY, in_chosen_type, type_problems
 from apim_tools.schema.inlining import branches
 from apim_tools.schema.layout import Layout
 
@@ -22,7 +23,7 @@ _OPEN_QUERY = value_key("query", OPEN_QUERY)
 
 
 class Checker:
-    def __init__(self, table: SchemaTable, layout: Layout, *, validate: bool) -> None:
+    def __init__(self, table: SchemaTable, layout: Layout, body: Body | None, *, validate: bool) -> None:
         self.names = Grouped(layout) if layout.places is None else Flat(layout, layout.places, table)
         self._table, self._validate = table, validate
         self._root = _root_node(layout)
@@ -30,13 +31,14 @@ class Checker:
         self._guarded = [(value_key(p.location, p.name), p) for p in layout.parameters if p.location != "query"]
         self._validators = Validators(table)
         self._untyped_body = layout.body is not None and _is_untyped(table, table[layout.body])
+        self._body_with_types = body if body and body.text_types and TYPE_KEY in self._root["properties"] else None
 
     def check(self, arguments: Any) -> dict[str, Any]:
         """The arguments as they will be sent, still in the model's names. Raises `ArgumentError`."""
         problems: Problems = []
         copier = Copier()
         values = self._without_nulls(self.names.values(_copied(arguments, copier), problems))
-        if self._untyped_body and "body" in values:
+        if "body" in values and self._parses_body(values):
             values["body"] = from_json(from_json(values["body"], dict), list)
         found = self._sort_open_query(values) if _OPEN_QUERY in values else []
         if copier.saw_whole_float or not self._validator.is_valid(values):
@@ -47,6 +49,12 @@ class Checker:
         if problems or found:
             raise refusal(problems + [(self.names.label(problem.path), problem.text) for problem in found])
         return self.names.arguments(values)
+
+    def _parses_body(self, values: Values) -> bool:
+        """Whether a body that is given as a string is taken for JSON text."""
+        if self._body_with_types:
+            return in_chosen_type(self._body_with_types, values).kind == "json"
+        return self._untyped_body
 
     def _sort_open_query(self, values: Values) -> list[Problem]:
         """Moves each described parameter out of the open query, so that it is checked, and sent once."""
@@ -75,6 +83,8 @@ class Checker:
         for key, parameter in self._guarded:
             if text := unsafe(parameter, values.get(key)):
                 yield Problem((key,), text)
+        if self._body_with_types:
+            yield from type_problems(self._body_with_types, values)
 
 
 def _copied(arguments: Any, copier: Copier) -> dict[str, Any]:

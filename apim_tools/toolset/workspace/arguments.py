@@ -12,9 +12,11 @@ from msgspec.json import encode
 from apim_tools.catalog.blueprint import Blueprint
 from apim_tools.http.upload import Upload
 from apim_tools.model.operation import ANYTHING, Node, types_of, value_key
+from apim_tools.openapi import media
 from apim_tools.request.arguments.problems import dotted, refusal
 from apim_tools.request.arguments.repair import Copier, NotJSON, from_json
-from apim_tools.request.files import File, FileHandle, looks_like_file
+from apim_tools.request.files import File, FileHandle, guessed_type, looks_like_file
+from apim_tools.request.text_bodies import TYPE_KEY
 from apim_tools.schema.inlining import branches, members_of
 from apim_tools.storage.entry import HANDLE, Entry, HandleError
 from apim_tools.toolset.workspace.content import text_of
@@ -55,6 +57,7 @@ def checked(blueprint: Blueprint, arguments: Any, workspace: Workspace | None) -
         raise refusal(expander.problems)
     if not expander.notes:
         return blueprint.check(arguments)
+    expanded = _with_type_of_body(blueprint, given, expanded, expander.texts)
     result = Expanded(_with_files(blueprint.check(blueprint.from_plain(expanded)), expander.files))
     result.given, result.notes, result.files = given, expander.notes, expander.files
     return result
@@ -81,6 +84,24 @@ def in_the_open(arguments: Mapping[str, Any]) -> Mapping[str, Any]:
         return list(map(opened, value)) if isinstance(value, list) else value
 
     return {name: opened(value) for name, value in arguments.items()}
+
+
+def _with_type_of_body(blueprint: Blueprint, given: Any, expanded: Any, texts: dict[str, Entry]) -> Any:
+    """A handle that is the whole body says whether it is CSV or JSON Lines, unless the call itself does."""
+    body = blueprint.operation.body
+    if body is None or not body.text_types:
+        return expanded
+    names = blueprint.builder.checker.names
+    problems: list[tuple[str, str]] = []
+    values = names.values(expanded, problems)
+    entry = texts.get(str(names.values(given, []).get("body")))
+    if entry is None or problems or values.get(TYPE_KEY) is not None:
+        return expanded
+    own_types = (entry.media_type, guessed_type(entry.filename))
+    for offered in body.text_types:
+        if any(media.is_same_format(offered, own) for own in own_types):
+            return names.arguments(values | {TYPE_KEY: offered})
+    return expanded
 
 
 def _if_it_mentions_handles(arguments: Any) -> dict[str, Any] | None:
@@ -116,6 +137,7 @@ class _Expander:
         self.problems: list[tuple[str, str]] = []
         self.notes: list[str] = []
         self.files: dict[str, Entry] = {}
+        self.texts: dict[str, Entry] = {}
 
     def expand(self, value: Any, schemas: list[Node], path: _Path) -> Any:
         """`schemas` are all that the value may have, because a union's branch can't be told before it is expanded."""
@@ -183,6 +205,7 @@ class _Expander:
     def _text(self, entry: Entry, path: _Path) -> str:
         if (text := text_of(entry)) is None:
             raise HandleError(f"{entry.handle} holds binary data ({entry.media_type}), and this argument takes text")
+        self.texts[entry.handle] = entry
         self._note(path, entry, entry.filename, "the masked or shaped text" if entry.about.changed else "the text")
         return text
 
