@@ -1,1 +1,1 @@
-"""What is kept outside the process: the cache and a workspace's entries."""
+"""What is kept outside the process: the cache, a workspace's entries, and the database."""

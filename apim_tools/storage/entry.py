@@ -1,15 +1,17 @@
 """One thing that a workspace holds, and the handle that names it."""
 
+import errno
 import os
 import re
 import string
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, BinaryIO, Literal
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, BinaryIO, Literal, NamedTuple
 
+import msgspec
 from msgspec import Struct
 
-from apim_tools.base.errors import ArgumentError
+from apim_tools.base.errors import APIMError, ArgumentError
 
 HANDLE = re.compile(r"ref:([a-z0-9]{16})")
 
@@ -20,6 +22,10 @@ Kind = Literal["json", "text", "binary"]
 
 class HandleError(ArgumentError, LookupError):
     """A handle names nothing that the workspace holds. The text is written for a model."""
+
+
+class TooLarge(APIMError, OSError):
+    """The content alone is more than the workspace may hold."""
 
 
 class Source(Struct, frozen=True):
@@ -54,6 +60,9 @@ class About(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Why the page after these items could not be read."""
 
 
+_DESCRIPTION: msgspec.json.Decoder[About | tuple[str, About]] = msgspec.json.Decoder(About | tuple[str, About])
+
+
 @dataclass(frozen=True, repr=False)
 class Entry:
     """What a handle holds: `filename`, `media_type` and `size` in bytes, with `read()` and `open()`.
@@ -65,7 +74,7 @@ class Entry:
 
     handle: str
     about: About
-    _path: Path
+    _open: Callable[[], BinaryIO] = field(compare=False)
 
     @property
     def filename(self) -> str | None:
@@ -82,7 +91,7 @@ class Entry:
     def open(self) -> BinaryIO:
         """The content as a binary file, for the caller to close."""
         try:
-            return self._path.open("rb")
+            return self._open()
         except FileNotFoundError:
             raise gone(self.handle) from None
 
@@ -92,6 +101,34 @@ class Entry:
 
     def __repr__(self) -> str:
         return f"<{self.handle}: {self.filename or 'unnamed'}, {self.media_type}, {self.size} bytes>"
+
+
+class Found(NamedTuple):
+    entry: Entry | None
+    """None where it has expired or was evicted."""
+    owner: str | None
+    """The digest of the user whose entry it is, or None where it is anyone's."""
+
+
+def write_description(owner: str | None, about: About) -> bytes:
+    """An owned entry's is a pair. A release that knows no owners can't read that, and so shows it to nobody."""
+    return msgspec.json.encode(about if owner is None else (owner, about))
+
+
+def read_description(stored: bytes) -> tuple[str | None, About]:
+    """The owner and the rest. Raises `ValueError`."""
+    description = _DESCRIPTION.decode(stored)
+    return (None, description) if isinstance(description, About) else description
+
+
+def within(max_bytes: int, content: Iterable[bytes]) -> Iterator[bytes]:
+    """The same content, which raises `TooLarge` as soon as it is."""
+    size = 0
+    for chunk in content:
+        size += len(chunk)
+        if size > max_bytes:
+            raise TooLarge(errno.EFBIG, f"it is larger than the workspace's max_bytes, {max_bytes}")
+        yield chunk
 
 
 def new_id() -> str:

@@ -1,2 +1,39 @@
+import time
+
+import pytest
+
+from apim_tools.storage.database import Database
+from tests.real.postgres import postgres, postgres_server  # noqa: F401
 from tests.toolset.conftest import framework  # noqa: F401
 from tests.toolset.workspace.conftest import kit  # noqa: F401
+
+
+def address_of(request, tmp_path):
+    return request.getfixturevalue("postgres") if request.param == "postgres" else str(tmp_path / "agents.db")
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def address(request, tmp_path):
+    return address_of(request, tmp_path)
+
+
+@pytest.fixture
+def database(address):
+    return Database(address)
+
+
+@pytest.fixture(params=["folder", "sqlite", "postgres"])
+def place(request, tmp_path):
+    """Each place where a workspace can be."""
+    return tmp_path / "kept" if request.param == "folder" else Database(address_of(request, tmp_path))
+
+
+@pytest.fixture
+def later(monkeypatch):
+    """Moves the clock on by some seconds."""
+
+    def move(seconds):
+        now = time.time
+        monkeypatch.setattr(time, "time", lambda: now() + seconds)
+
+    return move

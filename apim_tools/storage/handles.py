@@ -1,0 +1,91 @@
+"""Turns handles into entries, for one user or for the program itself."""
+
+import tempfile
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from apim_tools.storage.digests import user_digest
+from apim_tools.storage.entry import HANDLE, About, Entry, Found, HandleError, gone
+from apim_tools.storage.folder import Folder, open_folders
+
+
+class Store(Protocol):
+    """Where entries are kept: a `Folder`, or `DatabaseEntries`. A name is a handle's 16 letters and digits."""
+
+    def put(self, content: Iterable[bytes], about: Callable[[], About], *, added: bool, owner: str | None) -> Entry: ...
+
+    def find(self, name: str) -> Found | None: ...
+
+    def link(self, name: str, other: str) -> None: ...
+
+    def linked(self, name: str) -> str | None: ...
+
+
+@dataclass(frozen=True)
+class Handles:
+    """What is put belongs to `user`. Without one, it is anyone's."""
+
+    store: Store
+    user: str | None
+    reads_any: bool
+    """Only the program's own `get` reads every user's entries."""
+
+    def put(self, content: Iterable[bytes], about: Callable[[], About], *, added: bool = False) -> Entry:
+        """Raises `OSError`, and leaves nothing behind. `about` is asked once the last of the content is written."""
+        return self.store.put(content, about, added=added, owner=user_digest(self.user))
+
+    def get(self, handle: object) -> Entry:
+        """Raises `HandleError`. Another user's handle gives the same error as one that never existed."""
+        name = _name_in(handle)
+        found = self._find(self.store, name)
+        if found and found.entry:
+            return found.entry
+        if found:
+            raise gone(f"ref:{name}")
+        if any(self._is_in(folder, name) for folder in open_folders()):
+            raise HandleError(
+                f"{handle} is an unknown handle here: it is in another toolkit's workspace, and repeating the read "
+                "won't help. Tell the user that the program must give its toolkits the same Workspace."
+            )
+        raise HandleError(f"{handle} is an unknown handle. Copy it exactly, or repeat the read that gave it.")
+
+    def link(self, handle: str, other: str) -> None:
+        """Notes that the entry `other` continues the entry `handle`. The note goes when that entry does."""
+        self.store.link(_name_in(handle), other)
+
+    def linked(self, handle: str) -> Entry | None:
+        other = self.store.linked(_name_in(handle))
+        with suppress(HandleError):
+            return self.get(other) if other else None
+        return None
+
+    @property
+    def entries(self) -> Path:
+        """Its caller is moving to `spool_folder`."""
+        return self.store.entries if isinstance(self.store, Folder) else Path(tempfile.gettempdir())
+
+    def records(self) -> Path:
+        """Its caller is moving to `script_logs`."""
+        assert isinstance(self.store, Folder)
+        return self.store.records()
+
+    def _find(self, store: Store, name: str) -> Found | None:
+        found = store.find(name)
+        if found is None or self.reads_any or found.owner in (None, user_digest(self.user)):
+            return found
+        return None
+
+    def _is_in(self, store: Store, name: str) -> bool:
+        found = self._find(store, name)
+        return found is not None and found.entry is not None
+
+
+def _name_in(handle: object) -> str:
+    """Only these 16 letters and digits ever become part of a path."""
+    found = HANDLE.fullmatch(handle) if isinstance(handle, str) else None
+    if not found:
+        raise HandleError(f'{handle!r:.80} is not a handle. A handle is "ref:" and 16 letters or digits.')
+    return found[1]

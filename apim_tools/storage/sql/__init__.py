@@ -1,0 +1,1 @@
+"""The database's tables and queries. Only this folder imports SQLAlchemy, and it is loaded at first use."""
