@@ -14,6 +14,7 @@ from apim_tools.http import redirects, retry, spool
 from apim_tools.http.auth_flow import authenticate, parts, users_failure
 from apim_tools.http.body import ACCEPT_ENCODING
 from apim_tools.http.deadline import remaining
+from apim_tools.http.instrumentation import untraced_if_secret
 from apim_tools.http.redirects import Follow
 from apim_tools.http.secrets import Secrets, secrets_added
 from apim_tools.http.trace import Trace
@@ -22,6 +23,8 @@ from apim_tools.http.urls import origin, pair_name, pairs_without, query_pairs, 
 
 REPEATABLE = "apim_tools.repeatable"
 """A request extension, with which a credential marks a token request as harmless to retry."""
+REMAKE = "apim_tools.remake"
+"""A request extension for a token request that is good only once: an async function that makes another, for a retry."""
 
 _DEFAULT_HEADERS = (("Accept", "*/*"), ("Accept-Encoding", ACCEPT_ENCODING), ("User-Agent", "apim-tools"))
 _MAX_TOKEN_BYTES = 2**20
@@ -41,18 +44,22 @@ class Exchange:
     download_from: Sequence[str] = ()
     """The other hosts to which a GET's redirect is followed."""
     spool_folder: Path | None = None
+    query_is_secret: bool = False
+    """Whether the first request's query may hold a key, as a signed link's does, and not only a call's arguments."""
     attempts: int = 0
     maybe_written: bool = False
     """A write went out, and no response has said that it was turned away."""
     credential_query: set[str] = field(default_factory=set)
     """The names of the query parameters that the credential added."""
     _last: Trace | None = None
+    _argument_pairs: Sequence[str] = ()
 
     async def run(
         self, request: httpx.Request, auth: httpx.Auth | None, judge: Callable[[httpx.URL], Follow]
     ) -> httpx.Response:
         """The last response, whatever its status. Raises `SendError`, or `TimeoutError` at the deadline."""
         _add_defaults(request)
+        self._argument_pairs = () if self.query_is_secret else query_pairs(request.url)
         try:
             return await self._following(request, auth, judge)
         except httpx.TimeoutException:
@@ -140,7 +147,7 @@ class Exchange:
         for secret in secrets_added(plain, request, same_call=same_call):
             self.secrets.add(secret)
         if not same_call:
-            return await self._send_aside(request)
+            return await self._send_aside(plain, request)
         if request.url is not plain.url:
             self._protect_query(plain, request)
         return await self._authenticated(request, others)
@@ -178,20 +185,34 @@ class Exchange:
             self.attempts += trace.left_queue
             self.maybe_written |= not (turned_away or trace.unsent or self._is_harmless(request))
 
-    async def _send_aside(self, request: httpx.Request) -> httpx.Response:
+    async def _send_aside(self, plain: httpx.Request, request: httpx.Request) -> httpx.Response:
         """A credential's own request, such as for a token."""
-        _add_defaults(request)
-        harmless = REPEATABLE in request.extensions
+        unsent = [request]
+
+        async def attempt() -> httpx.Response:
+            step = unsent.pop() if unsent else await self._for_retry(plain, request)
+            _add_defaults(step)
+            return await self._send(step, _MAX_TOKEN_BYTES, Trace())
+
         try:
-            return await self._retrying(lambda: self._send(request, _MAX_TOKEN_BYTES, Trace()), harmless=harmless)
+            return await self._retrying(attempt, harmless=REPEATABLE in request.extensions)
         except httpx.TimeoutException:
             raise TimeoutError from None
         except httpx.TransportError as error:
             raise SendError("auth", f"no token came from {origin(request.url)}: {self._explain(error)}") from None
 
+    async def _for_retry(self, plain: httpx.Request, request: httpx.Request) -> httpx.Request:
+        if REMAKE not in request.extensions:
+            return request
+        fresh: httpx.Request = await request.extensions[REMAKE](self.mode)
+        for secret in secrets_added(plain, fresh, same_call=False):
+            self.secrets.add(secret)
+        return fresh
+
     async def _send(self, request: httpx.Request, max_bytes: int, trace: Trace) -> httpx.Response:
         try:
-            return await self.transports.send(request, max_bytes, self.mode, trace)
+            with untraced_if_secret(request.url, self._argument_pairs, self.secrets):
+                return await self.transports.send(request, max_bytes, self.mode, trace)
         except (APIMError, TimeoutError):
             raise
         except Exception as error:

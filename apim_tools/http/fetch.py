@@ -33,7 +33,7 @@ def fetch(
     if transport is not None:  # A source has no close(), and may be forked, so it must leave no connection open.
         request.headers["Connection"] = "close"
     transports = Transports(transport, max_connections=1)
-    exchange = Exchange(transports, BLOCKING, 0, max_bytes, secrets or Secrets(), is_read=True)
+    exchange = Exchange(transports, BLOCKING, 0, max_bytes, secrets or Secrets(), is_read=True, query_is_secret=True)
     try:
         with deadline.within(timeout):
             return run_now(

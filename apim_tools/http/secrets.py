@@ -103,7 +103,7 @@ def secrets_added(plain: httpx.Request, sent: httpx.Request, *, same_call: bool)
         yield from _new_in_url(plain.url, sent.url, same_call=same_call)
     if sent.stream is not plain.stream:
         with suppress(httpx.RequestNotRead):
-            before = set(_in_fields(plain.content.decode(errors="replace")))
+            before = set(_in_fields(plain.content.decode(errors="replace"))) if same_call else set()
             yield from set(_in_fields(sent.content.decode(errors="replace"))) - before
 
 
