@@ -18,6 +18,7 @@ from apim_tools.call.routes.table import FunctionDocument, RouteTable
 from apim_tools.call.sender import Sender
 from apim_tools.catalog.function import Function
 from apim_tools.http.auth_flow import Auth
+from apim_tools.http.httpx2 import refuse_httpx2
 from apim_tools.http.transports import Transports
 from apim_tools.model.outcome import Outcome
 from apim_tools.reply.reply import Reply, as_reply
@@ -50,6 +51,10 @@ class Router(Shared):
         async_transport: httpx.AsyncBaseTransport | None = None,
         max_connections: int | None = None,
     ) -> None:
+        named = dict(routes) if isinstance(routes, Mapping) else {}
+        others = {"default": default, "transport": transport, "async_transport": async_transport}
+        for setting, given in [*named.items(), *others.items()]:
+            refuse_httpx2(given, f"Router: {setting}")
         if not isinstance(transport, httpx.BaseTransport | None):
             raise SettingsError("Router: transport must be a sync httpx transport, such as httpx.HTTPTransport(...).")
         if not isinstance(async_transport, httpx.AsyncBaseTransport | None):

@@ -11,6 +11,7 @@ from pydantic import Secret
 
 from apim_tools.base.errors import SendError, SettingsError
 from apim_tools.base.sync_async import Mode, NeedsAsync
+from apim_tools.http.httpx2 import refuse_httpx2
 
 _log = logging.getLogger("apim_tools.credentials")
 
@@ -42,6 +43,7 @@ def as_auth(given: object, setting: str) -> httpx.Auth | None:
     listed: list[Any] = list(given) if isinstance(given, list | tuple) else [] if given is None else [given]
     for each in listed:
         if not isinstance(each, httpx.Auth):
+            refuse_httpx2(each, setting)
             raise SettingsError(
                 f"{setting} must be Bearer(...), Basic(...), ApiKey(...), another httpx.Auth, or a list of such "
                 f"credentials, not a {type(each).__name__}. Wrap the value in one."

@@ -5,11 +5,15 @@ few lines that read the subject are ours.
 """
 
 import threading
+import time
+import uuid
 
 import pytest
 from authlib.integrations.flask_oauth2 import AuthorizationServer
 from authlib.oauth2.rfc6749 import ClientMixin, InvalidGrantError, grants
-from flask import Flask
+from authlib.oauth2.rfc7523 import JWTBearerClientAssertion
+from flask import Flask, request
+from joserfc import jwk, jwt
 from werkzeug.serving import make_server
 
 from apim_tools import ClientCredentials, Router, TokenExchange
@@ -17,6 +21,8 @@ from tests.call.shop import shop
 
 EXCHANGE = "urn:ietf:params:oauth:grant-type:token-exchange"
 SECRET = "client-secret-1"
+SIGNED = "client_assertion_jwt"
+KEY = jwk.ECKey.generate_key("P-256")
 
 
 class Client(ClientMixin):
@@ -40,9 +46,28 @@ class Client(ClientMixin):
     def check_grant_type(self, grant_type):
         return True
 
+    def get_jwks(self):
+        return jwk.KeySet([KEY])
+
+
+class Assertions(JWTBearerClientAssertion):
+    """Takes each assertion once."""
+
+    def __init__(self):
+        super().__init__()
+        self.used = set()
+
+    def get_audiences(self):
+        return [request.base_url]
+
+    def validate_jti(self, claims, jti):
+        is_new = jti not in self.used
+        self.used.add(jti)
+        return is_new
+
 
 class Own(grants.ClientCredentialsGrant):
-    TOKEN_ENDPOINT_AUTH_METHODS = ("client_secret_basic", "client_secret_post")
+    TOKEN_ENDPOINT_AUTH_METHODS = ("client_secret_basic", "client_secret_post", SIGNED)
 
 
 class Exchange(Own):
@@ -67,6 +92,7 @@ def issuer(monkeypatch):
     authority = AuthorizationServer(
         app, Client, lambda token, request: issued.update({token["access_token"]: dict(request.form)})
     )
+    authority.register_client_auth_method(SIGNED, Assertions())
     authority.register_grant(Own)
     authority.register_grant(Exchange)
     app.post("/token")(lambda: authority.create_token_response())
@@ -112,3 +138,26 @@ def test_the_token_servers_own_error_is_the_one_reported(server, issuer, client,
     auth = TokenExchange(issuer[0], client, secret, subject, scopes=scope)
     reply = Router(default=auth).call(shop(server.url)["list"], {})
     assert reply.error == "auth" and error in reply.text and server.received == []
+
+
+def signer(url, key=KEY):
+    def sign():
+        claims = {"iss": SIGNED, "sub": SIGNED, "aud": url, "exp": int(time.time()) + 60, "jti": uuid.uuid4().hex}
+        return jwt.encode({"alg": "ES256"}, claims, key)
+
+    return sign
+
+
+def test_a_client_without_a_secret_signs_an_assertion_for_each_token(server, issuer, call):
+    url, issued = issuer
+    exchange = TokenExchange(url, SIGNED, subject=lambda call: call.context, assertion=signer(url))
+    for auth in (ClientCredentials(url, SIGNED, assertion=signer(url)), exchange):
+        router = Router(default=auth)
+        assert all(call(router, shop(server.url)["list"], {}, user).ok for user in ("token-of-a", "token-of-b"))
+    assert len({form["client_assertion"] for form in issued.values()}) == len(issued) == 3
+
+
+def test_an_assertion_of_another_key_is_refused(server, issuer):
+    auth = ClientCredentials(issuer[0], SIGNED, assertion=signer(issuer[0], jwk.ECKey.generate_key("P-256")))
+    reply = Router(default=auth).call(shop(server.url)["list"], {})
+    assert "(invalid_client)" in reply.text and server.received == []

@@ -53,6 +53,10 @@ class Credential(Shared, httpx.Auth):
     """The base of our own credentials. Each value is text or a function of the call, and the last is the secret."""
 
     _place: Place | None = ("header", "Authorization")
+    _on_demand: tuple[str, ...] = ()
+    """The values whose functions are asked each time that the value is needed, and not once for each call."""
+    _ask_for: Callable[[str], Awaitable[object]] | None = None
+    """Asks a value's function about the present call. Only the copy that is made for one call has this."""
 
     def __init__(self, **values: Value) -> None:
         self._values: dict[str, Any] = {
@@ -86,6 +90,20 @@ class Credential(Shared, httpx.Auth):
         raise SettingsError(
             f"{type(self).__name__}: the {name} is a function of the call, which needs a Router. Give a str here."
         )
+
+    async def _fresh(self, name: str, mode: Mode) -> str:
+        """What the value's function gives now."""
+        function = self._values[name]
+        if self._ask_for is not None:
+            given = await self._ask_for(name)
+        elif isinstance(function, _Provider):
+            given = await mode.resolve(await mode.run_blocking(function.function), f"the function for the {name}")
+        else:
+            raise self._mistake(name, "is a function of the call, which needs a Router")
+        try:
+            return self._kept(name, given).get_secret_value()
+        except SettingsError as error:
+            raise SendError("auth", str(error)) from None
 
     def _known(self, name: str) -> str:
         """The value, or "" while it is still a function."""
@@ -147,11 +165,12 @@ async def _resolved(credential: Credential, where: Place, evaluate: Evaluate, mo
             function = partial(_in_background, function, mode)
         return await evaluate(function, f"the {name} of {type(credential).__name__}")
 
-    given = {name: await ask(name) for name, value in credential._values.items() if callable(value)}
-    if credential._place and not given:
+    functions = [name for name, value in credential._values.items() if callable(value)]
+    given = {name: await ask(name) for name in functions if name not in credential._on_demand}
+    if credential._place and not functions:
         return credential
     twin = object.__new__(type(credential))
-    vars(twin).update(vars(credential), _place=where)
+    vars(twin).update(vars(credential), _place=where, _ask_for=ask)
     try:
         twin._values = credential._values | {name: twin._kept(name, value) for name, value in given.items()}
     except SettingsError as error:

@@ -1,13 +1,10 @@
 """OAuth 2.0 grants: a token for the program itself, or for the end user on whose behalf it acts."""
 
 import asyncio
-import re
 import threading
-from collections.abc import AsyncGenerator, Generator, Iterable, Mapping
+from collections.abc import AsyncGenerator, Callable, Coroutine, Generator, Iterable, Mapping, Sequence
 from contextlib import closing
 from hashlib import sha256
-from itertools import chain
-from math import inf
 from time import monotonic
 from typing import Any, Literal
 from urllib.parse import quote
@@ -15,41 +12,47 @@ from urllib.parse import quote
 import httpx
 
 from apim_tools.base.errors import SendError, SettingsError
+from apim_tools.base.sync_async import ASYNC, BLOCKING, Mode, run_now
 from apim_tools.call.auth.credentials import Credential, Flow, Value, basic_header
-from apim_tools.call.auth.tokens import Fetch, Slot, Slots, Token
-from apim_tools.call.checks import checked_url, is_header_value
+from apim_tools.call.auth.token_replies import clarity, may_refuse_the_client, read_token
+from apim_tools.call.auth.tokens import Fetch, SecretWay, Slot, Slots, Token
+from apim_tools.call.checks import checked_url
 from apim_tools.http.deadline import allowance
-from apim_tools.http.exchange import REPEATABLE
+from apim_tools.http.exchange import REMAKE, REPEATABLE
 from apim_tools.http.renewal import send_with_renewal
 from apim_tools.http.urls import origin
 
-# A step is a request to send or another caller's fetch to wait for. A failure to get a token comes back as a value.
-_Step = httpx.Request | Fetch
+# A step is a request to send, a function that makes one, or another caller's fetch to wait for.
+# A failure to get a token comes back as a value.
+_Step = httpx.Request | Callable[[Mode], Coroutine[Any, Any, httpx.Request]] | Fetch
 
 Scopes = str | Iterable[str] | None
+Params = Mapping[str, str | Sequence[str]] | None
 
-_EARLY_SECONDS = 60
-_REQUEST_REFUSED = ("invalid_scope", "invalid_target")  # A server that says this has accepted the client.
-_VAGUE = ("", "invalid_client", "invalid_request")  # These may only mean that the secret came in the wrong way.
+_JWT_ASSERTION = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer"
 
 
 class _Grant(Credential):
     """A bearer token from a token server: cached, renewed before it expires, and renewed once after a 401."""
 
-    _secret_in_body: bool | None = None
+    _on_demand = ("assertion",)
+    _secret_way: SecretWay | None = None
     """None where that has to be found out, for each client."""
 
-    def __init__(self, token_url: str, scopes: Scopes, params: Mapping[str, str] | None, **values: Value) -> None:
+    def __init__(
+        self,
+        token_url: str,
+        scopes: Scopes,
+        params: Params,
+        client_secret: Value | None,
+        assertion: Value | None,
+        **values: Any,
+    ) -> None:
         kind = type(self).__name__
         self._token_url = checked_url(token_url, f"{kind}: token_url")
-        names = list(scopes) if isinstance(scopes, Iterable) and not isinstance(scopes, str) else [scopes or ""]
-        if not all(isinstance(name, str) for name in names):
-            raise SettingsError(f'{kind}: scopes must be a list of str, such as ["orders:read"].')
-        if not (isinstance(params or {}, Mapping) and all(isinstance(x, str) for x in chain(*(params or {}).items()))):
-            raise SettingsError(f'{kind}: params must map names to text, such as {{"audience": "orders"}}.')
-        self._params = ({"scope": " ".join(names)} if any(names) else {}) | dict(params or {})
+        self._params = _scope_field(scopes, kind) | _checked_params(params, kind)
         self._slots = Slots()
-        super().__init__(**values)
+        super().__init__(**values, **_client_proof(client_secret, assertion, kind))
 
     def _grant(self) -> dict[str, str]:
         """The fields of the token request that say which grant this is."""
@@ -61,6 +64,8 @@ class _Grant(Credential):
             step: _Step | None = next(steps)
             while step is not None:
                 try:
+                    if callable(step):
+                        step = run_now(step(BLOCKING))
                     outcome = step.result(allowance()) if isinstance(step, Fetch) else (yield step)
                 except SendError as failure:
                     if step is request:
@@ -76,6 +81,8 @@ class _Grant(Credential):
             step: _Step | None = next(steps)
             while step is not None:
                 try:
+                    if callable(step):
+                        step = await step(ASYNC)
                     outcome = await asyncio.wrap_future(step) if isinstance(step, Fetch) else (yield step)
                 except SendError as failure:
                     if step is request:
@@ -86,7 +93,8 @@ class _Grant(Credential):
                 step = steps.send(outcome)
 
     def _steps(self, request: httpx.Request, *, blocking: bool) -> Generator[_Step | None, Any, None]:
-        slot = self._slots.of(sha256(repr([self._reveal(name) for name in self._values]).encode()).digest())
+        identity = [self._reveal(name) for name in self._values if name not in self._on_demand]
+        slot = self._slots.of(sha256(repr(identity).encode()).digest())
         token = yield from self._sign(request, slot, refused=None, blocking=blocking)
         yield from send_with_renewal(request, lambda: self._sign(request, slot, refused=token, blocking=blocking))
         yield None
@@ -126,30 +134,54 @@ class _Grant(Credential):
         return outcome
 
     def _ask(self) -> Generator[_Step, Any, Token]:
-        """Servers are meant to take the secret as Basic, but some take it only in the body."""
-        client = sha256(repr(self._reveal("client_id")).encode()).digest()
         asked_at = monotonic()
-        known = self._slots.secret_in_body.get(client, self._secret_in_body)
-        in_body = bool(known)
-        response = _raised((yield self._token_request(in_body=in_body)))
-        if known is None and response.status_code in (400, 401) and _error_code(response) not in _REQUEST_REFUSED:
-            second = _raised((yield self._token_request(in_body=True)))
-            if second.is_success or _clarity(second) >= _clarity(response):
-                in_body = True
-                response = second
-        token = _read_token(response, asked_at, origin(self._token_url))
-        self._slots.secret_in_body[client] = in_body
-        return token
+        if "assertion" in self._values:
+            response = _raised((yield self._request_with_assertion))
+        else:
+            response = yield from self._ask_with_secret()
+        return read_token(response, asked_at, origin(self._token_url))
 
-    def _token_request(self, *, in_body: bool) -> httpx.Request:
+    def _ask_with_secret(self) -> Generator[_Step, Any, httpx.Response]:
+        """Tries each way to send the secret, and remembers the one that works. Else gives the clearest refusal."""
+        client = sha256(repr(self._reveal("client_id")).encode()).digest()
+        known = self._slots.secret_ways.get(client, self._secret_way)
+        refusals = []
+        for way in [known] if known else self._secret_ways():
+            response: httpx.Response = _raised((yield self._request_with_secret(way)))
+            if response.is_success:
+                self._slots.secret_ways[client] = way
+                return response
+            refusals.append(response)
+            if not may_refuse_the_client(response):
+                break
+        return max(reversed(refusals), key=clarity)
+
+    def _secret_ways(self) -> list[SecretWay]:
+        login = self._reveal("client_id") + self._reveal("client_secret")
+        return ["basic", "body"] if quote(login, safe="") == login else ["basic", "body", "plain basic"]
+
+    def _request_with_secret(self, way: SecretWay) -> httpx.Request:
         client = self._reveal("client_id")
         secret = self._reveal("client_secret")
-        form = self._grant() | self._params
+        if way == "body":
+            return self._token_request(client_id=client, client_secret=secret)
+        login = (client, secret) if way == "plain basic" else (quote(client, safe=""), quote(secret, safe=""))
+        request = self._token_request()
+        request.headers["Authorization"] = basic_header(*login)
+        return request
+
+    async def _request_with_assertion(self, mode: Mode) -> httpx.Request:
+        request = self._token_request(
+            client_id=self._reveal("client_id"),
+            client_assertion_type=_JWT_ASSERTION,
+            client_assertion=await self._fresh("assertion", mode),
+        )
+        request.extensions[REMAKE] = self._request_with_assertion  # A server may refuse one that it has seen.
+        return request
+
+    def _token_request(self, **client_fields: str) -> httpx.Request:
+        form = self._grant() | self._params | client_fields
         headers = {"Accept": "application/json"}
-        if in_body:
-            form |= {"client_id": client, "client_secret": secret}
-        else:
-            headers["Authorization"] = basic_header(quote(client, safe=""), quote(secret, safe=""))
         extensions = {REPEATABLE: True, "timeout": httpx.Timeout(30).as_dict()}
         return httpx.Request("POST", self._token_url, data=form, headers=headers, extensions=extensions)
 
@@ -165,7 +197,8 @@ class ClientCredentials(_Grant):
         client_id: The client's id, or a function that gives it.
         client_secret: The client's secret, or a function that gives it.
         scopes: The scopes to ask for.
-        params: More fields for the token request, such as Auth0's `audience`.
+        params: More fields for the token request, such as Auth0's `audience`. A list repeats its field.
+        assertion: In place of a secret, a function that gives a signed or federated JWT for each token request.
 
     Example:
         ClientCredentials("https://login.example.com/token", "agent", secret, params={"audience": "orders"})
@@ -175,12 +208,13 @@ class ClientCredentials(_Grant):
         self,
         token_url: str,
         client_id: Value,
-        client_secret: Value,
+        client_secret: Value | None = None,
         scopes: Scopes = None,
         *,
-        params: Mapping[str, str] | None = None,
+        params: Params = None,
+        assertion: Value | None = None,
     ) -> None:
-        super().__init__(token_url, scopes, params, client_id=client_id, client_secret=client_secret)
+        super().__init__(token_url, scopes, params, client_secret, assertion, client_id=client_id)
 
     def _grant(self) -> dict[str, str]:
         return {"grant_type": "client_credentials"}
@@ -197,6 +231,7 @@ class TokenExchange(_Grant):
         scopes: The scopes to ask for.
         params: More fields for the token request, such as `audience`, or another `subject_token_type`.
         flow: "rfc8693" for OAuth's token exchange, or "entra" for Microsoft's on-behalf-of flow.
+        assertion: In place of a secret, a function that gives a signed or federated JWT for each token request.
 
     Example:
         TokenExchange(token_url, "agent", secret, lambda call: call.context["token"], scopes=["orders"])
@@ -206,19 +241,20 @@ class TokenExchange(_Grant):
         self,
         token_url: str,
         client_id: Value,
-        client_secret: Value,
-        subject: Value,
+        client_secret: Value | None = None,
+        subject: Value | None = None,
         *,
         scopes: Scopes = None,
-        params: Mapping[str, str] | None = None,
+        params: Params = None,
         flow: Literal["rfc8693", "entra"] = "rfc8693",
+        assertion: Value | None = None,
     ) -> None:
         if flow not in ("rfc8693", "entra"):
             raise SettingsError(f'TokenExchange: flow is "rfc8693" or "entra", not {flow!r}.')
-        super().__init__(token_url, scopes, params, client_id=client_id, subject=subject, client_secret=client_secret)
+        super().__init__(token_url, scopes, params, client_secret, assertion, client_id=client_id, subject=subject)
         self._flow = flow
         if flow == "entra":
-            self._secret_in_body = True  # As Microsoft's own client sends it.
+            self._secret_way = "body"  # As Microsoft's own client sends it.
 
     def _grant(self) -> dict[str, str]:
         if self._flow == "entra":
@@ -231,46 +267,45 @@ class TokenExchange(_Grant):
         }
 
     def _secrets(self) -> list[str]:
-        return [self._known("subject"), self._known("client_secret")]
+        return [self._known("subject"), *super()._secrets()]
+
+
+def _scope_field(scopes: Scopes, kind: str) -> dict[str, str]:
+    names = list(scopes) if isinstance(scopes, Iterable) and not isinstance(scopes, str) else [scopes or ""]
+    if not all(isinstance(name, str) for name in names):
+        raise SettingsError(f'{kind}: scopes must be a list of str, such as ["orders:read"].')
+    return {"scope": " ".join(names)} if any(names) else {}
+
+
+def _checked_params(params: Params, kind: str) -> dict[str, list[str]]:
+    mistake = f'{kind}: params must map names to text or to lists of it, such as {{"audience": "orders"}}.'
+    if not isinstance(params, Mapping | None):
+        raise SettingsError(mistake)
+    fields: dict[str, list[Any]] = {}
+    for name, value in (params or {}).items():
+        fields[name] = list(value) if isinstance(value, list | tuple) else [value]
+        if not all(isinstance(text, str) for text in (name, *fields[name])):
+            raise SettingsError(mistake)
+    return fields
+
+
+def _client_proof(secret: Value | None, assertion: Value | None, kind: str) -> dict[str, Value]:
+    """The one value by which the client proves who it is."""
+    if assertion is None:
+        if secret is None:
+            raise SettingsError(
+                f"{kind}: the client_secret is None. Check where it comes from, "
+                "or give assertion= for a client that has no secret."
+            )
+        return {"client_secret": secret}
+    if secret is not None:
+        raise SettingsError(f"{kind}: give either client_secret or assertion=, and not both.")
+    if not callable(assertion):
+        raise SettingsError(f"{kind}: assertion= must be a function, because each token request needs a fresh one.")
+    return {"assertion": assertion}
 
 
 def _raised(outcome: httpx.Response | SendError) -> Any:
     if isinstance(outcome, SendError):
         raise SendError(outcome.kind, outcome.text, outcome.status)  # A new one, as many callers may share the outcome.
     return outcome
-
-
-def _fields(response: httpx.Response) -> dict[str, Any]:
-    try:
-        return dict(response.json())
-    except (ValueError, TypeError, RecursionError):
-        return {}
-
-
-def _error_code(response: httpx.Response) -> str:
-    """Only a standard error code is ever quoted, because the rest of the reply may echo a secret."""
-    code = _fields(response).get("error")
-    return code if isinstance(code, str) and re.fullmatch(r"[a-z]+(_[a-z]+){1,3}", code) else ""
-
-
-def _clarity(response: httpx.Response) -> int:
-    """How much a refusal says about its cause."""
-    return _VAGUE.index(code) if (code := _error_code(response)) in _VAGUE else len(_VAGUE)
-
-
-def _read_token(response: httpx.Response, asked_at: float, server: str) -> Token:
-    body = _fields(response)
-    value = body.get("access_token")
-    if not (response.is_success and isinstance(value, str) and value.strip() and is_header_value(value)):
-        reason = f" ({code})" if (code := _error_code(response)) else ""
-        raise SendError("auth", f"the token endpoint at {server} gave no token: HTTP {response.status_code}{reason}")
-    lifetime = _seconds(body.get("expires_in"))
-    return Token(value.strip(), asked_at + lifetime - min(_EARLY_SECONDS, lifetime / 2), asked_at + lifetime)
-
-
-def _seconds(expires_in: Any) -> float:
-    """A token of unknown lifetime is used until it meets a 401."""
-    try:
-        return max(0.0, float(expires_in))
-    except (TypeError, ValueError, OverflowError):
-        return inf

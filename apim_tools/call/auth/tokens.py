@@ -5,9 +5,12 @@ import threading
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from time import monotonic
-from typing import Any
+from typing import Any, Literal
 
 from apim_tools.base.errors import SendError
+
+SecretWay = Literal["basic", "body", "plain basic"]
+"""How a client's secret is sent. The standard percent-encodes it for Basic, but some servers don't decode that."""
 
 _MAX_CLIENTS = 4096
 
@@ -56,12 +59,12 @@ class Slots:
 
     def __init__(self) -> None:
         self._slots: dict[bytes, Slot] = {}
-        self.secret_in_body: dict[bytes, bool] = {}
+        self.secret_ways: dict[bytes, SecretWay] = {}
         """How the token server takes each client's secret, once that is known. A client's end users share this."""
 
     def of(self, client: bytes) -> Slot:
         if client not in self._slots and len(self._slots) >= _MAX_CLIENTS:
-            self.secret_in_body.clear()
+            self.secret_ways.clear()
             for oldest in list(self._slots)[: _MAX_CLIENTS // 4]:
                 self._slots.pop(oldest, None)
         return self._slots.get(client) or self._slots.setdefault(client, Slot())

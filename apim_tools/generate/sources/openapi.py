@@ -14,6 +14,7 @@ from apim_tools.generate.sources.memory import Memory
 from apim_tools.generate.sources.remote import parse_url
 from apim_tools.generate.sources.url import Url
 from apim_tools.http.auth_flow import Auth
+from apim_tools.http.httpx2 import refuse_httpx2
 from apim_tools.model.description import Description, Source
 
 Location: TypeAlias = str | os.PathLike[str] | httpx.URL | Mapping[str, Any]
@@ -27,7 +28,7 @@ class OpenAPI:
     """A description that needs a credential or a transport to fetch. Any other can go to a generator as it is.
 
     Args:
-        location: A path, a URL or a dict.
+        location: A path, a URL or a dict. The URL may be that of a Swagger UI or Redoc page.
         auth: The credential for fetching it. It goes to the URL's own origin alone, and never out with a call.
         transport: An httpx transport for the description, the files that it refers to, and `auth`'s token requests.
 
@@ -38,6 +39,7 @@ class OpenAPI:
     def __init__(
         self, location: Location, auth: Auth | None = None, *, transport: httpx.BaseTransport | None = None
     ) -> None:
+        refuse_httpx2(transport, "OpenAPI: transport")
         self._source = _locate(location, auth, transport)
 
     def __repr__(self) -> str:
