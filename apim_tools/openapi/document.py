@@ -11,7 +11,9 @@ from msgspec.json import Decoder
 
 from apim_tools.base.errors import SourceError
 from apim_tools.model.description import Description, Export
+from apim_tools.openapi.archive import unzipped
 from apim_tools.openapi.files import Files, Unresolved, objects
+from apim_tools.openapi.syntax.formats import format_of_data
 from apim_tools.openapi.syntax.json_text import members, whole
 from apim_tools.openapi.syntax.parse import parse
 from apim_tools.openapi.values import text
@@ -61,13 +63,15 @@ class Document:
         """`earlier` has the files that the description referred to at its last fetch."""
         self.description = description
         self.warnings = list(description.warnings) if isinstance(description, Export) else []
-        content, self.unmatched = edit(description, self.warnings) if edit else (description.content, [])
-        root = parse(content, description.location, self.warnings, _ROOT)
+        main = unzipped(description)
+        self._main = main
+        content, self.unmatched = edit(main, self.warnings) if edit else (main.content, [])
+        root = parse(content, main.location, self.warnings, _ROOT)
         if not isinstance(root, dict) or not root.keys() & {"openapi", "swagger"}:
-            raise _not_openapi(description)
-        self.dialect = _dialect(root, description.location)
+            raise _not_openapi(main)
+        self.dialect = _dialect(root, main.location)
         self.root: dict[str, Any] = root
-        self.files: Files = Files(description, self.warnings, earlier)
+        self.files: Files = Files(main, self.warnings, earlier)
         self._targets: dict[str, Any] = {}
         self._opened: dict[int, Any] = {}
         self._alive: list[Raw] = []
@@ -136,7 +140,7 @@ class Document:
     def _with_extensions(self) -> Any:
         """The root with the keys that the first decoding skipped, for the rare reference into one of them."""
         skimmed = type(self.root.get("openapi", self.root.get("swagger"))) is Raw
-        return parse(self.description.content, self.description.location, []) if skimmed else self.root
+        return parse(self._main.content, self._main.location, []) if skimmed else self.root
 
     @cached_property
     def _named(self) -> dict[str, Any]:
@@ -188,6 +192,9 @@ def _dialect(root: dict[str, Any], location: str) -> Dialect:
 
 def _not_openapi(description: Description) -> SourceError:
     root = parse(description.content, description.location, [])
+    other_format = format_of_data(root) if isinstance(root, dict) else None
+    if other_format:
+        return SourceError(f"{description.location} is {other_format}.")
     found = "it holds no mapping" if root else "it is empty"
     if isinstance(root, dict) and root:
         found = "its keys are " + ", ".join(str(key)[:30] for key in list(root)[:6])

@@ -1,7 +1,7 @@
 """The other files that a description refers to: each fetched once, when first needed."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import urljoin
@@ -10,7 +10,7 @@ from apim_tools.base.errors import SourceError
 from apim_tools.base.limits import MAX_DESCRIPTION_BYTES, MAX_FILES
 from apim_tools.model.description import Description, Source
 from apim_tools.openapi.syntax.json_text import whole
-from apim_tools.openapi.syntax.parse import parse
+from apim_tools.openapi.syntax.parse import parse, unpacked
 
 
 class Unresolved(Exception):
@@ -65,11 +65,13 @@ class Files:
         return _File(source, description, self._parse(name, description))
 
     def _parse(self, name: str, description: Description) -> Any:
-        self._bytes += len(description.content)
+        given = description.content
+        content = given if isinstance(given, Mapping) else unpacked(given, description.location)
+        self._bytes += len(content)
         if self._bytes > MAX_DESCRIPTION_BYTES:
             limit = MAX_DESCRIPTION_BYTES >> 20
             raise SourceError(f"{self._root.location} and the files it refers to pass the size limit of {limit} MiB.")
-        data = parse(description.content, description.location, self._warnings)
+        data = parse(content, description.location, self._warnings)
         if isinstance(data, dict):
             data = {key: whole(value) for key, value in data.items()}
         _rebase(data, name)

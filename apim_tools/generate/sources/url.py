@@ -1,8 +1,8 @@
-"""A description at a URL."""
+"""A description at a URL, or behind the documentation page at one."""
 
 import hashlib
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from email.utils import mktime_tz, parsedate_tz
 from functools import partial
 
@@ -10,9 +10,12 @@ import httpx
 
 from apim_tools.base.errors import SourceError
 from apim_tools.generate.sources.remote import Remote, refreshing, shown
+from apim_tools.generate.sources.viewer import find_description
 from apim_tools.http.auth_flow import Auth
 from apim_tools.http.urls import http_url, origin
 from apim_tools.model.description import Description
+from apim_tools.openapi.syntax.parse import is_compressed
+from apim_tools.openapi.syntax.viewers import is_page
 
 _HEADERS = {"Accept": "application/json, application/yaml;q=0.9, */*;q=0.8", "Cache-Control": "max-age=0"}
 _ADVICE = {
@@ -42,6 +45,7 @@ class Url:
         referenced: bool = False,
     ) -> None:
         self._remote = Remote(shown(url), url, auth, _ADVICE, leave_origin=not referenced, transport=transport)
+        self._referenced = referenced
 
     def __repr__(self) -> str:
         return repr(self._remote.label)
@@ -51,13 +55,35 @@ class Url:
 
     def fetch(self, previous: Description | None) -> Description:
         with refreshing(previous):
-            if previous and isinstance(validator := previous.revision, _Validator):
-                response = self._remote.get({**_HEADERS, **validator.headers})
-                if response.status_code != 304:
-                    return self._description(response)
-                if _address(response) == validator.address:
-                    return previous
-            return self._description(self._remote.get(_HEADERS))
+            description = self._fetch(previous)
+            if description is previous or self._referenced:
+                return description
+            return self._behind_page(description, previous)
+
+    def _fetch(self, previous: Description | None) -> Description:
+        if previous and isinstance(validator := previous.revision, _Validator):
+            response = self._remote.get({**_HEADERS, **validator.headers})
+            if response.status_code != 304:
+                return self._description(response)
+            if _address(response) == validator.address:
+                return previous
+        return self._description(self._remote.get(_HEADERS))
+
+    def _behind_page(self, page: Description, previous: Description | None) -> Description:
+        """The description that a documentation page shows. What is no such page is given back as it is.
+
+        The page's validator is never kept, because a page stays the same while its description changes.
+        """
+        if not (isinstance(page.content, bytes) and is_page(page.content) and page.url):
+            return page
+        url = httpx.URL(page.url)
+        found = find_description(page.content, url, partial(self._get_beside, url))
+        if isinstance(found, httpx.URL):
+            return self._neighbour(url, str(found)).fetch(previous)
+        return replace(page, content=found or page.content, revision=None)
+
+    def _get_beside(self, page: httpx.URL, url: httpx.URL) -> bytes:
+        return _content(self._neighbour(page, str(url))._remote.get(_HEADERS))  # noqa: SLF001
 
     def _description(self, response: httpx.Response) -> Description:
         if not response.content:
@@ -109,7 +135,7 @@ def _seconds(date: str | None) -> int | None:
 def _content(response: httpx.Response) -> bytes:
     """A legacy charset is known from the header alone; but many servers claim one for what is UTF-8."""
     charset = response.charset_encoding
-    if not charset or charset.startswith("utf"):
+    if not charset or charset.startswith("utf") or is_compressed(response.content):
         return response.content
     for encoding in ("utf-8", charset):
         try:
