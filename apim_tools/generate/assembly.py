@@ -12,7 +12,7 @@ from msgspec import structs
 from apim_tools.catalog.blueprint import Blueprint
 from apim_tools.catalog.catalog import Catalog
 from apim_tools.catalog.function import Function, blueprint_of
-from apim_tools.catalog.membership import Membership, Servers
+from apim_tools.catalog.membership import Membership, Servers, Standing
 from apim_tools.generate.builder import BuiltService, Rivals, ServiceInputs, build_service, has_argument
 from apim_tools.generate.compression import Parsed
 from apim_tools.generate.fetched import Fetched, cause_of
@@ -139,17 +139,19 @@ class _Assembly:
         return services
 
     def _build_or_reuse(self, name: str, service: Parsed, earlier: BuiltService | None) -> BuiltService | None:
-        if earlier and earlier.service is service:
-            return earlier
+        built = earlier if earlier and earlier.service is service else self._build(name, service) or earlier
+        return self._join_project(name, built) if built and self._fetched.project else built
+
+    def _build(self, name: str, service: Parsed) -> BuiltService | None:
         try:
             built, pins = self._build_one(self._inputs(name, service))
         except Exception as error:
             if self._fetched.project is None:
                 raise
             self.failures[name] = cause_of(error)
-            return earlier
+            return None
         self.pins.services[name] = pins
-        return self._join_project(name, built) if self._fetched.project else built
+        return built
 
     def _inputs(self, name: str, service: Parsed) -> ServiceInputs:
         pins = self._pins_of(name)
@@ -198,16 +200,21 @@ class _Assembly:
         return *others, *(self._settings.prefix + prefix for prefix in others)
 
     def _join_project(self, name: str, built: BuiltService) -> BuiltService:
-        """Records the service's servers, and tells each function how its service came into the project."""
-        blueprints = [blueprint_of(function) for function in built.functions]
-        service_name = self.pins.services[name].service_name
-        self.pins.servers.update((service_name, each.operation.server) for each in blueprints if each.operation.server)
-        members = [structs.replace(each, membership=self._membership(name, each)) for each in blueprints]
-        return replace(built, functions=list(map(Function, members)))
+        """Records the service's servers, and tells each function how its service came into the project.
 
-    def _membership(self, name: str, blueprint: Blueprint) -> Membership:
-        project = self._fetched.project
-        is_open = project is not None and project.services is None and self._settings.refresh is not None
-        is_late = self.pins.is_late(name)
-        at_new_origin = is_late and not self.pins.has_origin(blueprint.operation)
-        return Membership(is_open, is_late, at_new_origin, self._known_servers)
+        Even an unchanged description needs this, since another API may have taken the service's name.
+        """
+        listed = self._fetched.standings.get(name, Standing.KNOWN)
+        if built.standing is listed:
+            return built
+        service_name = self.pins.services[name].service_name
+        functions = []
+        for blueprint in map(blueprint_of, built.functions):
+            standing = Standing.NEW_ORIGIN if self._is_at_new_origin(name, listed, blueprint) else listed
+            if blueprint.operation.server:
+                self.pins.servers.add((service_name, blueprint.operation.server, standing))
+            functions.append(Function(structs.replace(blueprint, membership=Membership(standing, self._known_servers))))
+        return replace(built, functions=functions, standing=listed)
+
+    def _is_at_new_origin(self, name: str, listed: Standing, blueprint: Blueprint) -> bool:
+        return listed is Standing.KNOWN and self.pins.is_late(name) and not self.pins.has_origin(blueprint.operation)

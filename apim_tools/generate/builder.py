@@ -12,12 +12,14 @@ from apim_tools.base.errors import SourceError
 from apim_tools.base.limits import MAX_ARGUMENTS
 from apim_tools.catalog.blueprint import Blueprint
 from apim_tools.catalog.function import Function
+from apim_tools.catalog.membership import Standing
 from apim_tools.generate.compression import PackedResponses, Parsed, without_fields
 from apim_tools.generate.filters import Filters
 from apim_tools.generate.identity import Pins
 from apim_tools.generate.names import Naming
 from apim_tools.generate.settings import Settings
 from apim_tools.http.retry import READS
+from apim_tools.model.description import Description, Export
 from apim_tools.model.operation import ANYTHING, Operation
 from apim_tools.openapi.operations import OperationReader
 from apim_tools.openapi.service import ListedOperation
@@ -48,6 +50,8 @@ class BuiltService:
     """The fixed names that its functions take."""
     still_offered: dict[str, list[str]]
     """For a fixed name, the tools in which a model can still set it, deeper in an argument or in another spelling."""
+    standing: Standing | None = None
+    """The standing in its project that its functions were last given."""
 
 
 class Rivals(NamedTuple):
@@ -101,6 +105,7 @@ class _Builder:
         )
         self._asset_path = service.document.description.asset_path or f"/{self.pins.service_name}/{service.version}"
         self._siblings: list[Sibling] = []
+        self._no_address = "" if settings.base_url else _why_no_address(service.document.description)
         self._excluded = 0
         self._arguments = 0
 
@@ -115,7 +120,9 @@ class _Builder:
         built = [_packed(blueprint) if self._in_project else blueprint for blueprint in blueprints.values()]
         self._siblings += siblings_of((blueprint.name, blueprint.operation) for blueprint in built)
         unaddressed = sum(blueprint.operation.server is None for blueprint in built)
-        if unaddressed:
+        if self._no_address:
+            self._warnings.append(f"The address of {service} is unknown: {self._no_address}, or pass base_url=.")
+        elif unaddressed:
             self._warnings.append(f"{service} gives no address for {unaddressed} of its tools. Pass base_url=.")
         result = BuiltService(
             self._parsed,
@@ -192,6 +199,8 @@ class _Builder:
         except Exception as error:  # One malformed operation must not cost the whole catalog.
             self._warn(f"skipped, because it cannot be read ({type(error).__name__}: {str(error)[:200]})")
             return None
+        if self._no_address:
+            operation = replace(operation, server=None)
         metadata = self._metadata(operation)
         if self._filters.excludes and any(exclude(decode(encode(metadata))) for exclude in self._filters.excludes):
             self._excluded += 1
@@ -292,6 +301,10 @@ def has_argument(parsed: Parsed, name: str, settings: Settings) -> bool:
             found = found or bool(take_fixed(reader.table, reader.read(entry), [name])[0])
     parsed.close(service)
     return found
+
+
+def _why_no_address(description: Description) -> str:
+    return description.no_address if isinstance(description, Export) else ""
 
 
 def _packed(blueprint: Blueprint) -> Blueprint:

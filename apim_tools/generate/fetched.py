@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from apim_tools.base.errors import APIMError
+from apim_tools.catalog.membership import Standing
 from apim_tools.generate.compression import Parsed
 from apim_tools.generate.gateways.gateway import Project
 from apim_tools.generate.overlays import Action
@@ -22,6 +23,8 @@ class Fetched:
     project: Project | None = None
     failures: Mapping[str, str] = field(default_factory=dict)
     """Why each service of a project that failed did so."""
+    standings: Mapping[str, Standing] = field(default_factory=dict)
+    """How each service came into the project, as far as its listings tell."""
 
     @property
     def subject(self) -> Project | Parsed:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
 
+from apim_tools.catalog.membership import Servers
 from apim_tools.generate.names import with_hash
 from apim_tools.http import urls
 from apim_tools.http.retry import READS
@@ -146,11 +147,7 @@ class Pins:
 
 @dataclass
 class ProjectPins:
-    """What the earlier catalogs settled for every service, present or withdrawn. A lone service has the name "".
-
-    `listed`, `founders` and `origins` describe the first catalog. Pins with those three alone are enough to tell
-    which services came later.
-    """
+    """What the earlier catalogs settled for every service, present or withdrawn. A lone service has the name ""."""
 
     listed: frozenset[str]
     """The services of the first listing."""
@@ -161,8 +158,8 @@ class ProjectPins:
     """The services that had tools in the first catalog; None while that is built."""
     origins: frozenset[str] = frozenset()
     """The origins of the first catalog."""
-    servers: set[tuple[str, str]] = field(default_factory=set)
-    """The name and base URL of each service, so that a credential follows no redirect into another."""
+    servers: Servers = field(default_factory=set)
+    """Where each service is, so that a credential follows no redirect into another."""
 
     def copy(self) -> "ProjectPins":
         """The services' pins are shared with the copy, since a build replaces them and never changes them."""

@@ -116,7 +116,7 @@ class Review:
             return []  # What the actions matched in the service that one failed on is not known.
         where = f"the services of {self.subject} that could be read" if failures else self.subject
         return [
-            f"{action.label} changes nothing in {where}: its target matches nothing."
+            action.changes_nothing(where)
             for action in actions
             if all(any(warning.startswith(action.label) for warning in warnings) for warnings in unmatched)
         ]

@@ -31,6 +31,14 @@ class Action(NamedTuple):
     strict: bool
     """Version 1.1 refuses to merge values of different kinds. 1.0 leaves that open, so there the new value wins."""
 
+    @property
+    def is_empty(self) -> bool:
+        return self.fields.keys().isdisjoint(("update", "copy", "remove"))
+
+    def changes_nothing(self, where: object) -> str:
+        why = 'it has none of "update", "copy" and "remove"' if self.is_empty else "its target matches nothing"
+        return f"{self.label} changes nothing in {where}: {why}."
+
 
 class Overlays:
     """A generator's `overlays=`. They are read again at each refresh, so that editing one takes effect."""
@@ -49,13 +57,13 @@ class Overlays:
 
 
 def apply(actions: Sequence[Action], description: Description, warnings: list[str]) -> tuple[bytes, list[str]]:
-    """The description's main file with the actions applied, and a warning for each that matched nothing."""
+    """The description's main file with the actions applied, and a warning for each that changed nothing."""
     unmatched = []
     root = _data(description.content, description.location, warnings)
     for action in actions:
         targets = _select(action, "target", root)
-        if not targets:
-            unmatched.append(f"{action.label} changes nothing in {description.location}: its target matches nothing.")
+        if action.is_empty or not targets:
+            unmatched.append(action.changes_nothing(description.location))
         elif action.fields.get("remove"):
             _remove(targets, action)
         elif "copy" in action.fields or "update" in action.fields:
@@ -94,8 +102,6 @@ def _problem(fields: Any) -> str | None:
             return f'"{key}" is unknown. {hint(key, _ACTION_KEYS, "The keys")}'
     if not isinstance(fields.get("remove", False), bool):
         return '"remove" must be true or false.'
-    if not fields.keys() & {"update", "copy", "remove"}:
-        return 'it needs one of "update", "copy" and "remove".'
     for key in fields.keys() & {"target", "copy"}:
         try:
             _jsonpath().compile(str(fields[key]))

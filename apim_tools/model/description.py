@@ -55,6 +55,8 @@ class Export(Description):
     exporter: Literal["aws-rest", "aws-http", "azure"]
     warnings: Sequence[str] = ()
     """What the gateway knows to be amiss, for the catalog's warnings."""
+    no_address: str = ""
+    """Why the gateway can't tell where calls go, and which right would mend that. Its servers are then not used."""
 
 
 @runtime_checkable

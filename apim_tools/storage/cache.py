@@ -43,6 +43,10 @@ class Cache:
                 self._told.add(error.errno)
                 logger.warning("The cache at %s cannot be written: %s. Check cache=.", self.folder, error.strerror)
 
+    def delete(self, kind: str, key: str) -> None:
+        with suppress(OSError):
+            self._path(kind, key).unlink()
+
     def _path(self, kind: str, key: str) -> Path:
         return self.folder / kind / sha256(key.encode(errors="surrogatepass")).hexdigest()
 

@@ -85,7 +85,6 @@ def test_only_version_1_1_refuses_a_value_of_another_kind():
         ({"target": "$.paths[?@.a==1e999]", "remove": True}, "no JSONPath"),
         ({"target": 7, "remove": True}, "no JSONPath"),
         ({"target": LIST, "updat": {}}, 'Did you mean "update"'),
-        ({"target": LIST}, "needs one of"),
         ({"target": LIST, "remove": "yes"}, "true or false"),
         ({"target": LIST, "update": "text"}, "must be one too"),
         ({"target": LIST, "copy": "$.paths.*"}, "selects 2"),
@@ -161,3 +160,10 @@ def test_an_action_that_fails_on_one_service_is_not_said_to_match_nothing(server
     catalog = FunctionGenerator(portal.project(), overlays={"overlay": "1.1.0", "actions": actions}).generate()
     [warning] = catalog.warnings
     assert '"Orders" is left out: action 2' in warning
+
+
+def test_an_action_with_only_a_target_warns_and_the_rest_apply():
+    actions = [{"target": "$"}, {"target": LIST, "update": {"summary": "Reworded"}}]
+    with pytest.warns(UserWarning, match='action 1 .* none of "update"'):
+        catalog = FunctionGenerator(shop(NOWHERE), overlays=[overlay(*actions)]).generate()
+    assert any(function.description.startswith("Reworded") for function in catalog)

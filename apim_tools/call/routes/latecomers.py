@@ -1,36 +1,61 @@
 """Which credentials a service gets that joined its project after the first catalog."""
 
 from apim_tools.base.errors import SendError
-from apim_tools.call.routes.table import FunctionDocument, RouteEntry, RouteTable, has_secrets, holds
+from apim_tools.call.routes.route import Route, secrets_of
+from apim_tools.call.routes.table import FunctionDocument, RouteEntry, holds
 from apim_tools.catalog.function import Function, blueprint_of
-from apim_tools.http.urls import origin
+from apim_tools.catalog.membership import Standing
+
+_REFUSALS = {
+    Standing.NEWCOMER: (
+        '"{service}" joined the project after its first catalog, so it gets no credential until the program names it. '
+        'Add a route such as ("{service}", "*"), or list it in gateway.project(..., services=[...]). '
+        'To trust every later service, pass services="*"'
+    ),
+    Standing.NEW_ORIGIN: (
+        '"{service}" joined the project later, at a new origin, so it gets no credential until the program names it. '
+        'Add a route such as ("{service}", "*"), or give its whole name in gateway.project(..., services=[...])'
+    ),
+    Standing.NAMESAKE: (
+        'the gateway\'s ids show that "{service}" is not the API that first had this name, so it gets no credential. '
+        "To accept it, give its id in gateway.project(..., services=[...]). "
+        'To trust every later service, pass services="*"'
+    ),
+}
 
 
-def admit(table: RouteTable, entry: RouteEntry, function: Function) -> None:
-    """Raises where a call of a project's tool can't be sent on this route.
-
-    Whoever can publish a service could otherwise collect the default credential at a server of their own.
-    """
-    blueprint, route = blueprint_of(function), entry.route
-    membership, service = blueprint.membership, blueprint.metadata["service_name"]
-    if membership is None:
+def admit(table: object, entry: RouteEntry, function: Function) -> None:
+    """Raises where a call of a project's tool can't be sent on this route."""
+    blueprint = blueprint_of(function)
+    service = blueprint.metadata["service_name"]
+    if blueprint.membership is None:
         return
-    if not (route.base_url or blueprint.operation.server):
+    if not (entry.route.base_url or blueprint.operation.server):
         raise SendError("auth", f'the description of "{service}" gives no address. Give its Route a base_url=')
-    if membership.at_new_origin and not route.base_url and has_secrets(route) and not _names_service(entry, function):
-        raise SendError(
-            "auth",
-            f'"{service}" joined the project later, at the new origin {origin(blueprint.operation.server or "")}, so '
-            f'it gets a credential only from a route that names it, such as ("{service}", "*")',
-        )
-    if membership.is_late and membership.is_open:
-        table.warn_of_default(entry, log=True)
+    standing = blueprint.membership.standing
+    if not may_take(entry, function, service, standing):
+        raise SendError("auth", _REFUSALS[standing].format(service=service))
 
 
-def _names_service(entry: RouteEntry, function: Function) -> bool:
+def may_take(entry: RouteEntry, function: Function, service: str, standing: Standing) -> bool:
+    """Whether a service of this standing may be sent what the route adds to a call."""
+    if standing.is_trusted or not _has_secrets(entry.route):
+        return True
+    if standing is Standing.NEW_ORIGIN and entry.route.base_url:  # The call does not go to that origin.
+        return True
+    return standing is not Standing.NAMESAKE and _names_service(entry, function, service)
+
+
+def _has_secrets(route: Route) -> bool:
+    """What a header's function will give is not known, so it counts as a secret."""
+    has_function = any(map(callable, (route.headers or {}).values()))
+    return route.auth is not None or has_function or bool(secrets_of(route))
+
+
+def _names_service(entry: RouteEntry, function: Function, service: str) -> bool:
     """A condition names a service if it would not hold under a longer name."""
     if isinstance(entry.key, tuple):
         return True
     metadata = blueprint_of(function).metadata
-    others = (f"{metadata['service_name']}~", f"~{metadata['service_name']}")
+    others = (f"{service}~", f"~{service}")
     return not any(holds(entry.route, FunctionDocument(function, metadata | {"service_name": name})) for name in others)

@@ -10,9 +10,11 @@ from itertools import takewhile
 
 import httpx
 
+from apim_tools.call.routes.latecomers import may_take
 from apim_tools.call.routes.table import FunctionDocument, RouteEntry, RouteTable
 from apim_tools.catalog.blueprint import Blueprint
 from apim_tools.catalog.function import Function, blueprint_of
+from apim_tools.catalog.membership import Standing
 from apim_tools.http.redirects import Follow
 from apim_tools.http.urls import origin
 
@@ -39,20 +41,23 @@ def how_to_follow(
         # A service at the origin's root has the gateway's other services below it, at paths that it does not describe.
         if entry.is_whole_service and not base and not is_described:
             return Follow.ANONYMOUSLY
-    services = [metadata["service_name"], *_services_at(target, called, blueprint, len(base), is_described)]
+    others = list(_services_at(target, called, blueprint, len(base), is_described))
+    if not all(may_take(entry, function, name, standing) for name, standing in others):
+        return Follow.ANONYMOUSLY
+    services = [metadata["service_name"], *(name for name, _ in others)]
     routes = (table.find(FunctionDocument(function, metadata | {"service_name": name})) for name in services)
     return Follow.WITH_CREDENTIALS if all(route is entry for route in routes) else Follow.ANONYMOUSLY
 
 
 def _services_at(
     target: httpx.URL, called: httpx.URL, blueprint: Blueprint, depth: int, is_described: bool
-) -> Iterator[str]:
+) -> Iterator[tuple[str, Standing]]:
     """The project's services that may answer at the target, since they share the caller's base URL or lie below it."""
-    for name, server in blueprint.membership.servers.copy() if blueprint.membership else ():
+    for name, server, standing in blueprint.membership.servers.copy() if blueprint.membership else ():
         base = _segments(httpx.URL(server).path)
         has_target, has_call = (_segments(url.path)[: len(base)] == base for url in (target, called))
         if origin(server) == origin(target) and len(base) >= depth and has_target and not (has_call and is_described):
-            yield name
+            yield name, standing
 
 
 def _segments(decoded_path: str) -> list[str]:

@@ -1,12 +1,9 @@
 """Which route a call takes, and the mistakes in a router that show when its tools are built."""
 
 import inspect
-import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from typing import Any, NamedTuple
-
-import httpx
 
 from apim_tools.base.errors import SettingsError, hint, warn_user
 from apim_tools.call.auth.credentials import places_of
@@ -17,7 +14,6 @@ Key = str | tuple[str, str]
 Document = Mapping[str, Any]
 
 EVERY_ENDPOINT = "*"
-logger = logging.getLogger("apim_tools.live")
 
 _CONSTANT = {"sl_type": "function"}
 _KEYS = (*_CONSTANT, "strict", "name", "description", "sl_tool_metadata", "json_schema")
@@ -65,10 +61,6 @@ def holds(route: Route, document: Document) -> bool:
     return bool(answer)
 
 
-def has_secrets(route: Route) -> bool:
-    return route.auth is not None or bool(route.headers)
-
-
 class RouteEntry(NamedTuple):
     route: Route
     label: str
@@ -93,7 +85,6 @@ class RouteTable:
             self._ordered.append(_default_entry(default))
         self._owners: dict[str, Any] = {}  # The one service that each bare key serves.
         self._seen: set[object] = set()
-        self._warned_of_default = False
 
     @property
     def entries(self) -> list[RouteEntry]:
@@ -149,15 +140,6 @@ class RouteTable:
                     f'Name the service too: ("{service}", "{endpoint}").'
                 )
 
-    def warn_of_default(self, entry: RouteEntry, *, log: bool = False) -> None:
-        """Says once that a route without a condition reaches services that don't exist yet."""
-        if entry.key is None and entry.route.when is None and has_secrets(entry.route) and not self._warned_of_default:
-            self._warned_of_default = True
-            (logger.warning if log else warn_user)(
-                "the router's default= gives its credential to every service that later joins the project behind the "
-                "same gateway. To choose which may, pass services= to gateway.project(...)."
-            )
-
     def _by_key(self, document: Document) -> RouteEntry | None:
         for key in _keys(*_names(document)):
             if (entry := self._keyed.get(key)) and holds(entry.route, document):
@@ -208,10 +190,11 @@ def _default_entry(value: object) -> RouteEntry:
     return RouteEntry(route, route.name or "default")
 
 
-def _as_route(value: object, name: str) -> Route:
+def _as_route(value: Any, name: str) -> Route:
     if isinstance(value, Route):
         return value
-    if isinstance(value, httpx.Auth | list | tuple | None):
+    # Another library's credential, such as one of httpx2, goes on to the route's own check, which can name it.
+    if isinstance(value, list | tuple | None) or hasattr(value, "auth_flow"):
         return Route(name=name, auth=value)
     raise SettingsError(
         f'Router: "{name}" must be a credential or a Route, not {type(value).__name__}. '
@@ -240,9 +223,6 @@ def _unmatched(key: Key, documents: Sequence[Document]) -> str:
 def verify(table: RouteTable, functions: list[Function]) -> None:
     for warning in table.bind([FunctionDocument(function) for function in functions]):
         warn_user(warning)
-    if any((membership := blueprint_of(function).membership) and membership.is_open for function in functions):
-        for listed in table.entries:
-            table.warn_of_default(listed)
     placed: dict[RouteEntry, bool] = {}
     for function in functions:
         entry = table.find(FunctionDocument(function))

@@ -181,7 +181,8 @@ class Gateway(ABC):
     ) -> "Project":
         """A source for `FunctionGenerator` with every service of a project. Nothing is asked until it is used.
 
-        `services` selects names or globs. `versions` maps a service to its version, which is otherwise the highest.
+        `services` selects names or globs. `versions` maps a service to its version, which is otherwise the one that
+        the gateway marks as current, or the highest.
         """
         return Project(self, name, None if services is None else _patterns(services), _versions(versions or {}))
 
@@ -209,6 +210,14 @@ class Gateway(ABC):
     def _api_id(self, version: Any) -> str | None:
         """The id of the version's service, which still finds it after a rename, or when another takes the same name."""
         return None
+
+    def _service_ids(self, service: Any, api_id: str | None = None) -> Iterable[str]:
+        """The ids that tell a service from a later one of the same name. `api_id` is that of the version in use."""
+        return ()
+
+    def _preference(self, service: Any, version: Any) -> int:
+        """The gateway's own word on which version to use. A project takes the highest of the most preferred."""
+        return 0
 
     def _has_openapi(self, version: Any) -> bool:
         """For a gateway whose listing can't tell. A project asks from the highest version down."""

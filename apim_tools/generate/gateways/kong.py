@@ -32,6 +32,7 @@ class _Page(Record, Generic[T]):
 class _Api(Record):
     id: str
     name: str
+    current_version: str = Field("", validation_alias=AliasPath("current_version_summary", "id"))
 
 
 class _Spec(Record):
@@ -136,6 +137,14 @@ class Kong(Gateway):
 
     def _api_id(self, version: _Version) -> str:
         return version.api.id
+
+    def _service_ids(self, service: list[_Api], api_id: str | None = None) -> list[str]:
+        # Anyone can add an API under a service's name, so only the API in use vouches for the service.
+        listed = [api.id for api in service]
+        return [api_id] if api_id in listed else listed
+
+    def _preference(self, service: list[_Api], version: _Version) -> int:
+        return 0 if version.api.current_version in ("", version.listed.id) else -1
 
     def _whole_address(self) -> str:
         return self._api.address

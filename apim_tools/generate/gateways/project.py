@@ -8,10 +8,13 @@ from itertools import count
 from typing import Any
 
 from apim_tools.base.errors import SourceError, hint
+from apim_tools.catalog.membership import Standing
 from apim_tools.generate.gateways.gateway import Choices, Project, asking, described, left_out, natural, pick_version
-from apim_tools.generate.sources.address import whole_address
+from apim_tools.generate.gateways.roster import Roster
+from apim_tools.generate.sources.address import public_address, whole_address
 from apim_tools.generate.sources.remote import refreshing
 from apim_tools.model.description import Description
+from apim_tools.storage.cache import Cache
 
 Listing = Mapping[str, Sequence[str]]
 """The name of each service, with the ids and other names that find it too."""
@@ -46,6 +49,12 @@ class Member:
     def _whole_address(self) -> str:
         return f"{whole_address(self.project)} {self.name!r} {self.wanted!r}"
 
+    def ids(self, api_id: str | None = None) -> frozenset[str]:
+        """Empty until the gateway has listed the service."""
+        if self.record is None:
+            return frozenset()
+        return frozenset(map(str.casefold, self.project.gateway._service_ids(self.record, api_id)))  # noqa: SLF001
+
     def fetch(self, previous: Description | None) -> Description:
         gateway = self.project.gateway
         owner = f'the service "{self.name}" of {self.project.gateway!r}'
@@ -64,8 +73,9 @@ class Member:
             raise SourceError(" ".join([f"{owner} has no version.", *left_out(versions).values()]))
         if self.cached_version and self.cached_version in versions:
             return self.cached_version
-        ranked = sorted(versions, key=_height, reverse=True)
         gateway = self.project.gateway
+        preference = {name: gateway._preference(self.record, version) for name, version in versions.items()}  # noqa: SLF001
+        ranked = sorted(versions, key=lambda name: (preference[name], _height(name)), reverse=True)
         return next((name for name in ranked if gateway._has_openapi(versions[name])), ranked[0])  # noqa: SLF001
 
 
@@ -82,8 +92,9 @@ def _height(version: str) -> tuple[Any, ...]:
 class Members:
     """A service keeps its name and its version for as long as the generator lives, even if it leaves and returns."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, cache: Cache | None) -> None:
         self.project = project
+        self.roster = Roster(cache, public_address(project) if cache else "")
         self._known: dict[str, Member] = {}
         self._names: set[str] = set()
         """Every name that the gateway has listed. One such as "Orders [beta]" is no glob, even once it has gone."""
@@ -100,6 +111,7 @@ class Members:
         for name, record in self._named(services):
             self._member(name).record = record
             listing[name] = aliases.get(id(record), [])
+        self.roster.note({name: self._member(name).ids() for name in listing})
         self._names.update(left_out(services))
         return listing, left_out(services), services.unread if isinstance(services, Choices) else {}
 
@@ -128,6 +140,22 @@ class Members:
             for name in self._matches(given, listing):
                 self._member(name).wanted = version
         return members
+
+    def standings(self, members: Mapping[str, Member]) -> dict[str, Standing]:
+        in_use = {name: member.ids(member.api_id) or self.roster.last_ids(name) for name, member in members.items()}
+        listed = self.roster.standings(in_use)
+        return {name: self._by_services(name, in_use[name], standing) for name, standing in listed.items()}
+
+    def _by_services(self, name: str, ids: frozenset[str], standing: Standing) -> Standing:
+        """What `services=` makes of a selected service's standing. A name there was not meant for a namesake."""
+        patterns = self.project.services
+        if patterns is None:
+            return standing
+        if standing is not Standing.NAMESAKE and name in patterns:
+            return Standing.NAMED
+        if any(pattern.casefold() in ids for pattern in patterns):
+            return Standing.NAMED
+        return standing if standing is Standing.NAMESAKE and "*" not in patterns else Standing.KNOWN
 
     def selects(self, name: str, aliases: Sequence[str] = ()) -> bool:
         patterns = self.project.services

@@ -15,7 +15,7 @@ from apim_tools.generate.gateways.gateway import Project, one_refresh
 from apim_tools.generate.gateways.project import Listing, Member, Members
 from apim_tools.generate.overlays import Action, Overlays
 from apim_tools.generate.refresh.reader import Reader
-from apim_tools.generate.refresh.stored import LISTINGS, CacheEntry
+from apim_tools.generate.refresh.stored import LISTINGS, CacheEntry, Owner
 from apim_tools.generate.sources.errors import is_down
 from apim_tools.generate.sources.remote import refreshing
 from apim_tools.generate.sources.throttle import Throttle
@@ -27,8 +27,9 @@ _SIDE_BY_SIDE = 8
 
 class Fetcher:
     def __init__(self, source: Source | Project | Members, overlays: Overlays, cache: Cache | None) -> None:
-        self._source = Members(source) if isinstance(source, Project) else source
-        self._overlays, self._cache = overlays, cache
+        self._source = Members(source, cache) if isinstance(source, Project) else source
+        self._overlays = overlays
+        self._cache = cache
         self._readers = (
             _ProjectReaders(self._source, cache)
             if isinstance(self._source, Members)
@@ -63,7 +64,9 @@ class Fetcher:
         return self.fetched
 
     def store(self, services: Iterable[str]) -> None:
-        """Puts these services in the cache, where they are new to it."""
+        """Puts these services in the cache, where they are new to it, and remembers which a project has."""
+        if isinstance(self._source, Members):
+            self._source.roster.settle()
         for name in services:
             if reader := self._readers.by_name.get(name):
                 reader.store()
@@ -71,9 +74,11 @@ class Fetcher:
 
 class _OneReader:
     def __init__(self, source: Source, cache: Cache | None) -> None:
-        self.by_name = {ALONE: Reader(source, cache, pack=False)}
+        self._owner = Owner(cache, source)
+        self.by_name = {ALONE: Reader(source, self._owner, pack=False)}
 
     def read(self, actions: list[Action]) -> Fetched:
+        self._owner.identify()
         reader = self.by_name[ALONE]
         service = reader.read(actions)
         warnings = [_from_cache(str(service), reader.outage)] if reader.outage else []
@@ -84,9 +89,11 @@ class _ProjectReaders:
     """Lists a project once, and then reads its services side by side."""
 
     def __init__(self, members: Members, cache: Cache | None) -> None:
-        self._members, self._project, self._cache = members, members.project, cache
+        self._members = members
+        self._project = members.project
+        self._owner = Owner(cache, members.project)
         self.by_name: dict[str, Reader] = {}
-        self._entry = CacheEntry(cache, LISTINGS, members.project)
+        self._entry = CacheEntry(self._owner, LISTINGS, members.project)
         self._throttle = Throttle()
         self._listing: Listing | None = None
         self._unlisted: dict[str, SourceError] = {}
@@ -94,11 +101,12 @@ class _ProjectReaders:
 
     def read(self, actions: list[Action]) -> Fetched:
         with one_refresh(), self._throttle.for_one_refresh():
+            self._owner.identify()
             listing, warnings, outage = self._list()
             members = self._members.selected(listing)
             warnings += self._misses(listing, bool(members), warnings)
             self.by_name = {
-                name: self.by_name.get(name) or Reader(member, self._cache, pack=True)
+                name: self.by_name.get(name) or Reader(member, self._owner, pack=True)
                 for name, member in members.items()
             }
             failures: dict[str, str] = {}
@@ -114,7 +122,8 @@ class _ProjectReaders:
         if not outage:
             outages = {name: reader.outage for name, reader in self.by_name.items() if name not in failures}
             warnings += (_from_cache(f'"{name}"', why) for name, why in outages.items() if why)
-        return Fetched(services, actions, warnings, self._project, dict(sorted(failures.items())))
+        standings = self._members.standings(members)
+        return Fetched(services, actions, warnings, self._project, dict(sorted(failures.items())), standings)
 
     def _list(self) -> tuple[Listing, list[str], Exception | None]:
         """The services, any warnings, and the gateway's failure if the cache had to answer for it."""

@@ -9,12 +9,11 @@ from typing import Any
 from apim_tools.base.errors import SourceError
 from apim_tools.generate.compression import Parsed
 from apim_tools.generate.overlays import Action, apply
-from apim_tools.generate.refresh.stored import DESCRIPTIONS, CacheEntry, Watch, stored_description
+from apim_tools.generate.refresh.stored import DESCRIPTIONS, CacheEntry, Owner, Watch, stored_description
 from apim_tools.generate.sources.errors import is_down
 from apim_tools.model.description import Description, Source
 from apim_tools.openapi.document import Document
 from apim_tools.openapi.service import Service
-from apim_tools.storage.cache import Cache
 
 SETTLE_SECONDS = 30.0
 
@@ -28,9 +27,10 @@ _REFERRED = re.compile(rb"""#/[^\s"']*/([^\s"'/,}]+)""")
 
 
 class Reader:
-    def __init__(self, source: Source, cache: Cache | None, *, pack: bool) -> None:
-        self._source, self._pack = source, pack
-        self._entry = CacheEntry(cache, DESCRIPTIONS, source)
+    def __init__(self, source: Source, owner: Owner, *, pack: bool) -> None:
+        self._source = source
+        self._pack = pack
+        self._entry = CacheEntry(owner, DESCRIPTIONS, source)
         self.service: Parsed | None = None
         """The last service that could be read."""
         self.outage: Exception | None = None

@@ -2,8 +2,8 @@
 
 import re
 from dataclasses import dataclass, fields, replace
-from functools import partial
-from hashlib import sha256
+from functools import lru_cache, partial
+from hashlib import scrypt, sha256
 from typing import Any
 from urllib.parse import unquote
 
@@ -11,14 +11,45 @@ from msgspec import msgpack
 
 from apim_tools.base.errors import SourceError
 from apim_tools.generate.compression import Parsed
-from apim_tools.generate.sources.address import whole_address
+from apim_tools.generate.sources.address import public_address, whole_address
 from apim_tools.generate.sources.errors import is_down, logger
 from apim_tools.generate.sources.memory import snapshot
+from apim_tools.generate.sources.principal import principal_of
 from apim_tools.model.description import Description, Export, Source
 from apim_tools.storage.cache import Cache
 
 DESCRIPTIONS, LISTINGS = "descriptions-1", "listings-1"
 _PIECE = re.compile(r"""[^/\\?&=:@#\s'"]{6,}""")
+
+
+class Owner:
+    """The cache as one source or project may use it: under keys that only its credential leads to."""
+
+    def __init__(self, cache: Cache | None, source: object) -> None:
+        self.cache = cache
+        self._source = source
+        self._principal: str | None = None
+
+    def identify(self) -> None:
+        """Call it before each fetch, since a credential's function may come to stand for someone else."""
+        self._principal = principal_of(self._source) if self.cache else None
+
+    def keys(self, address: str) -> list[str]:
+        """Where an entry may lie, beginning with where it is written. There is none for an unknown credential."""
+        if self._principal is None:
+            return []
+        root = whole_address(self._source)
+        if not self._principal and root == public_address(self._source):
+            return [address]
+        private = _slow_hash(f"{root}\n{self._principal}") + address
+        # An earlier release knew an entry by its address alone.
+        return [private] if self._principal else [private, address]
+
+
+@lru_cache(maxsize=64)
+def _slow_hash(text: str) -> str:
+    """The text may hold a weak password, so each guess at it from a file's name must be costly."""
+    return scrypt(text.encode(errors="replace"), salt=b"apim-tools cache", n=2**14, r=8, p=1).hex()
 
 
 class CacheEntry:
@@ -28,28 +59,37 @@ class CacheEntry:
     placeholder, and only a reader who has the address can fill it in again.
     """
 
-    def __init__(self, cache: Cache | None, kind: str, source: object) -> None:
-        self._address = whole_address(source) if cache else ""
-        self.cache, self._kind = cache if self._address else None, kind
+    def __init__(self, owner: Owner, kind: str, source: object) -> None:
+        self._address = whole_address(source) if owner.cache else ""
+        self._owner = owner
+        self._kind = kind
+        self.cache = owner.cache if self._address else None
 
     def read(self) -> Any:
-        if self.cache is None or (data := self.cache.read(self._kind, self._address)) is None:
+        if self.cache is None:
             return None
-        for piece, placeholder in reversed(self._placeholders()):
-            data = data.replace(placeholder, piece)
-        return msgpack.decode(data)
+        for key in self._owner.keys(self._address):
+            data = self.cache.read(self._kind, key)
+            if data is not None:
+                for piece, placeholder in reversed(self._placeholders(key)):
+                    data = data.replace(placeholder, piece)
+                return msgpack.decode(data)
+        return None
 
     def write(self, value: Any) -> None:
-        if self.cache:
+        keys = self._owner.keys(self._address)
+        if self.cache and keys:
             data = msgpack.encode(value, enc_hook=dict)
-            for piece, placeholder in self._placeholders():
+            for piece, placeholder in self._placeholders(keys[0]):
                 data = data.replace(piece, placeholder)
-            self.cache.write(self._kind, self._address, data)
+            self.cache.write(self._kind, keys[0], data)
+            for older in keys[1:]:
+                self.cache.delete(self._kind, older)
 
-    def _placeholders(self) -> list[tuple[bytes, bytes]]:
+    def _placeholders(self, key: str) -> list[tuple[bytes, bytes]]:
         pieces = {*_PIECE.findall(self._address), *_PIECE.findall(unquote(self._address))}
         encoded = sorted((piece.encode(errors="replace") for piece in pieces), key=lambda piece: (-len(piece), piece))
-        mark = sha256(b"placeholder" + self._address.encode(errors="replace")).digest()[:8]
+        mark = sha256(b"placeholder" + key.encode(errors="replace")).digest()[:8]
         return [(piece, mark + number.to_bytes(2)) for number, piece in enumerate(encoded)]
 
 

@@ -11,6 +11,8 @@ _PART = re.compile(
     r"|org|organi[sz]ation|tenant|account|subscription|project|workspace|namespace)$"
 )
 
+_SECRET_OF_A_URL = re.compile(r"(?<=://)[^/\s]*@|\?[^\s'\"]*")
+
 
 def whole_address(source: object) -> str:
     """The address may hold a secret, so only its hash is stored. It is empty for a source that needs no cache.
@@ -24,6 +26,11 @@ def whole_address(source: object) -> str:
     shown = "" if kind.__repr__ is object.__repr__ or is_dataclass(kind) else repr(source)
     places = (_place(name, value) for name, value in sorted(getattr(source, "__dict__", {}).items()))
     return " ".join([f"{kind.__module__}.{kind.__qualname__}", shown, *filter(None, places)])
+
+
+def public_address(source: object) -> str:
+    """The address without any URL's user, password and query, so that it stays the same when a credential changes."""
+    return _SECRET_OF_A_URL.sub("", whole_address(source))
 
 
 def _place(name: str, value: object) -> str | None:

@@ -101,7 +101,7 @@ class Optionals:
 
     def __init__(self) -> None:
         self._answered: set[str] = set()
-        self._excused: set[str] = set()
+        self._excused: dict[str, int] = {}
 
     def ask(self, key: str, listing: Callable[[], list[T]], consequence: str) -> list[T]:
         try:
@@ -112,11 +112,15 @@ class Optionals:
         self._answered.add(key)
         return found
 
+    def is_denied(self, key: str) -> bool:
+        """Whether the listing gave nothing for want of a right, so that what it holds is unknown."""
+        return self._excused.get(key) == 403 and key not in self._answered
+
     def excuse(self, key: str, fault: StatusError, consequence: str) -> None:
         """Warns once that the listing is unavailable. Raises the fault if the listing is required."""
         # AWS gives 403 for expired keys too, which says nothing of the right to this listing.
         if fault.status not in _NOT_ON_OFFER or "expired" in fault.cause.lower() or key in self._answered:
             raise fault
         if key not in self._excused:
-            self._excused.add(key)
+            self._excused[key] = fault.status
             logger.warning("%s %s", consequence, fault)

@@ -7,7 +7,6 @@ from apim_tools.catalog.function import blueprint_of
 from apim_tools.generate.assembly import build_catalog
 from apim_tools.generate.builder import build_service
 from apim_tools.generate.generator import live_catalog
-from apim_tools.generate.identity import ProjectPins
 from tests.generate.projects.portal import api
 
 
@@ -41,14 +40,6 @@ def test_a_build_knows_of_earlier_ones_only_by_its_pins(versions):
     first = build_catalog(*before)
     assert blueprint_of(build_catalog(*after, pins=first.pins).catalog["Orders_items"]).moved
     assert not blueprint_of(build_catalog(*after).catalog["Orders_items"]).moved
-
-
-def test_the_first_catalogs_services_are_enough_to_tell_a_latecomer(versions):
-    before, after = versions
-    first = build_catalog(*before).pins
-    remembered = ProjectPins(first.listed, founders=first.founders, origins=first.origins)
-    catalog = build_catalog(*after, pins=remembered).catalog
-    assert [function.name for function in catalog if blueprint_of(function).membership.is_late] == ["Late_take"]
 
 
 def test_a_service_that_was_built_before_can_stand_in_for_its_build(versions):

@@ -106,19 +106,6 @@ def test_a_later_service_at_a_new_origin_gets_a_credential_only_from_a_route_tha
         assert token_sent(Router(), function, elsewhere) == ""
 
 
-def test_the_default_reaches_a_later_service_behind_the_same_gateway_and_warns_once(
-    generator, portal, other_server, caplog
-):
-    watched, direct = Router(default=Bearer("secret")), Router(default=Bearer("secret"))
-    Registry([FunctionGenerator(portal.project(services="Orders"))], checked_settings(router=watched)).current()
-    with pytest.warns(UserWarning, match="services="):
-        Registry([generator], checked_settings(router=watched)).current()
-    portal.publish(Late=api("take", url=f"{other_server.url}/late"))
-    for router in (watched, direct, direct):
-        assert token_sent(router, generator.generate()["Late_take"], other_server) == "secret"
-    assert caplog.text.count("services=") == 1
-
-
 def test_a_service_that_returns_at_another_origin_is_refused(generator, portal, server):
     generator.generate()
     del portal.services["Store"]

@@ -142,7 +142,7 @@ def test_a_refresh_reads_only_its_own_description_and_follows_it_through_a_new_t
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(("status", "kept"), [(500, ["Stock_stock"]), (404, [])])
 def test_a_description_that_is_down_at_the_start_is_served_from_the_cache(gateway, server, tmp_path, status, kept):
-    generate(gateway.project(None), cache=tmp_path)
+    generate(APICatalog(server.url).project(None), cache=tmp_path)
     server.routes["/stock.json"] = status, ""
     for _ in range(2):
         generator = FunctionGenerator(APICatalog(server.url).project(None), cache=tmp_path)

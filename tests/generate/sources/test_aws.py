@@ -377,3 +377,13 @@ def test_the_cascade_and_a_refresh_work_against_moto(moto_url):
     assert generator.generate().paths() == {"/hats": ["GET"]}
     deploy(rest, api, "caps")
     assert sorted(generator.generate().paths()) == ["/caps", "/hats"]
+
+
+def test_a_domain_whose_rules_are_denied_gives_no_address(gateway, aws):
+    route_by(aws, [], "ROUTING_RULE_THEN_API_MAPPING")
+    [route] = [route for route in aws.server.routes if route.endswith("/routingrules")]
+    aws.server.routes[route] = error(403, "AccessDeniedException")
+    catalog = generate(orders(gateway))
+    assert catalog["hats"].sl_tool_metadata["url"] == "/hats"
+    assert any("apigateway:ListRoutingRules, or pass base_url=" in warning for warning in catalog.warnings)
+    assert gateway.base_urls(REGION, "orders", "prod") == []

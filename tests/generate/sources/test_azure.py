@@ -3,6 +3,7 @@ import logging
 import pickle
 import sys
 
+import httpx
 import pytest
 from azure.core.exceptions import ClientAuthenticationError
 from azure.mgmt.apimanagement import ApiManagementClient
@@ -320,3 +321,32 @@ def test_a_subscription_is_required(unset):
 def test_a_token_is_no_credential():
     with pytest.raises(SettingsError, match=r"azure\.identity"):
         AzureAPIM("sub", "a-token")
+
+
+@pytest.mark.parametrize("listing", ["workspaceLinks", "configConnections", "apiVersionSets"])
+def test_a_denied_listing_gives_no_guess_at_the_address(azure, credential, listing):
+    def deny(request):
+        return httpx.Response(403) if request.url.path.endswith(listing) else network.handle_request(request)
+
+    azure.add_workspace()
+    azure.expands = False
+    with httpx.HTTPTransport() as network:
+        gateway = AzureAPIM("sub", credential, url=azure.server.url, transport=httpx.MockTransport(deny))
+        is_versioned = listing == "apiVersionSets"
+        source = orders(gateway) if is_versioned else gateway.service(f"{PROJECT}/team", "Returns", "Original")
+        catalog = generate(source)
+        assert any(f"/{listing}/read, or pass base_url=" in warning for warning in catalog.warnings)
+        assert catalog["hats"].sl_tool_metadata["url"] == "/hats"
+        given = generate(source, base_url="https://mine.invalid")
+    assert (given["hats"].sl_tool_metadata["url"], given.warnings) == ("https://mine.invalid/hats", [])
+
+
+def test_the_export_is_downloaded_through_the_transport_without_the_token(azure, credential):
+    def note(request):
+        tokens[request.url.path] = request.headers.get("Authorization")
+        return network.handle_request(request)
+
+    tokens = {}
+    with httpx.HTTPTransport() as network:
+        generate(orders(AzureAPIM("sub", credential, url=azure.server.url, transport=httpx.MockTransport(note))))
+    assert tokens["/blob"] is None

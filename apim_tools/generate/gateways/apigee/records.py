@@ -33,7 +33,12 @@ class Lookup(CamelRecord):
     api_hub_instance: Resource | None = None
 
 
+class Api(Resource):
+    selected_version: str = ""
+
+
 class Version(Resource):
+    lifecycle: str = Field("", validation_alias=AliasPath("lifecycle", "enumValues", "values", 0, "id"))
     specs: Sequence[str] = ()
     deployments: Sequence[str] = ()
     selected_deployment: str = ""
@@ -54,4 +59,5 @@ class Contents(CamelRecord):
 
 
 class Deployment(CamelRecord):
+    environment: str = Field("", validation_alias=AliasPath("environment", "enumValues", "values", 0, "id"))
     endpoints: Sequence[str] = ()

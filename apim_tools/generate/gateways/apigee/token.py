@@ -12,10 +12,12 @@ from apim_tools.base.errors import SettingsError, SourceError
 from apim_tools.base.locks import ProcessLock
 from apim_tools.base.shared import Shared
 from apim_tools.generate.sources.errors import Unreachable, refuse_pickle
+from apim_tools.generate.sources.principal import holder_of
 from apim_tools.http.renewal import send_with_renewal
 
 SIGN_IN = "Run `gcloud auth application-default login`, or check credentials="
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
+_NAMES = ("service_account_email", "_subject", "refresh_token", "_audience", "_credential_source")
 
 
 class GoogleToken(httpx.Auth, Shared):
@@ -50,6 +52,16 @@ class GoogleToken(httpx.Auth, Shared):
             quota = getattr(self._found(), "quota_project_id", None)
         return self._project or quota or os.environ.get("GOOGLE_CLOUD_PROJECT")
 
+    def _principal(self) -> str:
+        """Who the credentials stand for. Where they don't say, their token has to."""
+        with self._lock:
+            credentials = self._found()
+        names = _names(credentials)
+        if not any(names) or "default" in names:  # A machine's account is named with its first token.
+            self._headers(httpx.Request("GET", _SCOPES[0]))
+            names = _names(credentials)
+        return repr(names) if any(names) else holder_of(credentials.token)
+
     def _headers(self, request: httpx.Request) -> dict[str, str]:
         from google.auth.exceptions import GoogleAuthError, TransportError
 
@@ -81,6 +93,10 @@ class GoogleToken(httpx.Auth, Shared):
             except GoogleAuthError as error:
                 raise _no_token(error) from None
         return self._credentials
+
+
+def _names(credentials: Any) -> list[object]:
+    return [getattr(credentials, name, None) for name in _NAMES]
 
 
 def _lacks_scopes(credentials: Any) -> bool:

@@ -28,7 +28,7 @@ from apim_tools.generate.sources.errors import (
 )
 from apim_tools.generate.sources.remote import check_transport, source_error
 from apim_tools.http import deadline
-from apim_tools.http.aws_session import botocore_session, given_key
+from apim_tools.http.aws_session import botocore_session
 from apim_tools.http.fetch import fetch
 
 REST = "apigateway"
@@ -74,7 +74,6 @@ class Client(Shared):
         check_transport(transport)
         self.session = botocore_session(session)
         self._own_session = session is None
-        self._given_key = given_key(self.session)
         self._endpoint_url = endpoint_url
         self._transport = transport
         self._lock = threading.Lock()  # botocore's clients may be shared between threads, but not its sessions.
@@ -86,9 +85,25 @@ class Client(Shared):
 
     @property
     def address(self) -> str:
-        """All that tells the account apart before a request is made. Credentials are not fetched for it."""
-        key = self._given_key or os.environ.get("AWS_ACCESS_KEY_ID")
-        return f"{self._endpoint_url} {self.session.get_config_variable('profile')} {key}"
+        return str(self._endpoint_url)
+
+    def principal(self) -> str:
+        """Temporary keys rotate, so they are known by their role and account, where the session tells those."""
+        with self._lock:
+            credentials = self.session.get_credentials()
+            profile = self.session.get_scoped_config()
+        if credentials is None:
+            raise SourceError(f"AWSGateway found no credentials. {_CREDENTIALS}.")
+        if credentials.method.startswith("assume-role") or credentials.method == "sso":
+            role = [profile.get(name) for name in ("role_arn", "sso_account_id", "sso_role_name")]
+            role.append(os.environ.get("AWS_ROLE_ARN"))
+            if any(role):
+                return repr(role)
+        keys = credentials.get_frozen_credentials()
+        account = getattr(keys, "account_id", None)
+        if account and hasattr(credentials, "refresh_needed"):
+            return repr([account, credentials.method, self.session.get_config_variable("profile")])
+        return str(keys.access_key)
 
     def items(self, region: str, kind: str, operation: str, *required: str, **arguments: Any) -> list[dict[str, Any]]:
         """The items of every page that have the `required` fields.

@@ -42,6 +42,11 @@ class Domains:
     def __init__(self, client: Client) -> None:
         self._client = client
         self._optional = Optionals()
+        self._unknown_rules: set[tuple[str, str]] = set()
+
+    def with_unknown_rules(self, region: str) -> list[str]:
+        """The domains that were passed over, because their routing rules may not be listed."""
+        return sorted(domain for at, domain in self._unknown_rules.copy() if at == region)
 
     def addresses(self, stage: Stage, first: str | None = None) -> Iterator[Address]:
         """Each domain costs requests, so it is read only when it is reached, and `first` before the others."""
@@ -56,15 +61,23 @@ class Domains:
         name = domain["domainname"]
         mode = domain.get("routingmode") or ""
         rules = self._rules(domain, stage) if mode.startswith("ROUTING_RULE") else []
+        if rules is None:  # Any rule may lead a mapping's path to another API.
+            self._unknown_rules.add((stage.api.region, name))
+            return
+        self._unknown_rules.discard((stage.api.region, name))
         yield from _routed(name, rules, stage)
         if mode != "ROUTING_RULE_ONLY":
             for path in _mapped(self._mappings(domain, stage), stage):
                 if not any(rule.takes(path, {}) for rule in rules):  # Rules come before mappings.
                     yield Address(name, path)
 
-    def _rules(self, domain: Item, stage: Stage) -> list[_Rule]:
+    def _rules(self, domain: Item, stage: Stage) -> list[_Rule] | None:
+        """None where they may not be listed."""
         private = {"DomainNameId": domain["domainnameid"]} if _is_private(domain) else {}
-        found = self._list(stage, HTTP, "list_routing_rules", DomainName=domain["domainname"], **private)
+        arguments = {"DomainName": domain["domainname"], **private}
+        found = self._list(stage, HTTP, "list_routing_rules", **arguments)
+        if self._optional.is_denied(_key(stage, HTTP, "list_routing_rules", arguments)):
+            return None
         return [_rule(item) for item in sorted(found, key=lambda item: item.get("priority", 0))]
 
     def _mappings(self, domain: Item, stage: Stage) -> Iterator[Item]:
@@ -79,12 +92,16 @@ class Domains:
     def _list(self, stage: Stage, kind: str, operation: str, *required: str, **arguments: str) -> list[Item]:
         region = stage.api.region
         size = {"limit": PAGE} if kind == REST else {}
-        key = f"{region} {kind} {operation} {arguments}"
+        key = _key(stage, kind, operation, arguments)
 
         def ask() -> list[Item]:
             return self._client.items(region, kind, operation, *required, **arguments, **size)
 
         return once_per_refresh((self, key), lambda: self._optional.ask(key, ask, "Custom domains may be missing."))
+
+
+def _key(stage: Stage, kind: str, operation: str, arguments: Mapping[str, str]) -> str:
+    return f"{stage.api.region} {kind} {operation} {arguments}"
 
 
 def _is_private(domain: Item) -> bool:

@@ -85,6 +85,8 @@ class AWSGateway(Gateway):
         if previous and version.deployed and seen == _Seen(version, address):
             return previous
         location = f'"{api.name}" {version.name} of AWS API Gateway in {api.region}'
+        is_reachable = bool(api.endpoint or address)
+        unknown = [] if is_reachable else self._domains.with_unknown_rules(api.region)
         return Export(
             exporter="aws-rest" if api.kind == REST else "aws-http",
             content=self._export(api, version.name),
@@ -94,7 +96,8 @@ class AWSGateway(Gateway):
             base_url=address.url if address else None,
             headers=address.headers if address else {},
             key_places=(("header", "x-api-key"),) if api.kind == REST else (),
-            warnings=() if api.endpoint or address else (_unreachable(location),),
+            warnings=() if is_reachable or unknown else (_unreachable(location),),
+            no_address=_rules_denied(unknown) if unknown else "",
         )
 
     def base_urls(self, project: str, service: str, version: str) -> list[str]:
@@ -113,6 +116,12 @@ class AWSGateway(Gateway):
 
     def _api_id(self, version: Stage) -> str:
         return version.api.id
+
+    def _service_ids(self, service: Api, api_id: str | None = None) -> list[str]:
+        return [service.id]
+
+    def _principal(self) -> str:
+        return self._client.principal()
 
     def _whole_address(self) -> str:
         return f"{self!r} {self._client.address}"
@@ -162,6 +171,10 @@ def _api(region: str, item: Mapping[str, Any], suffix: str) -> Api:
 def _stage(api: Api, item: Mapping[str, Any]) -> Stage:
     stamp = (item.get("deploymentid"), item.get("lastupdateddate"), item.get("documentationversion"))
     return Stage(api, item["stagename"], stamp if item.get("deploymentid") else None)
+
+
+def _rules_denied(domains: list[str]) -> str:
+    return f"AWS denied the routing rules of {', '.join(domains)}. Allow apigateway:ListRoutingRules"
 
 
 def _unreachable(location: str) -> str:

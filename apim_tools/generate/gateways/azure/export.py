@@ -3,6 +3,7 @@
 from codecs import BOM_UTF8
 from typing import Any
 
+import httpx
 import msgspec
 
 from apim_tools.base.errors import SourceError
@@ -11,7 +12,7 @@ from apim_tools.generate.sources.remote import Remote, parse_url
 _ADVICE = dict.fromkeys((401, 403, 404), "The link is valid for five minutes. Check the clock and any firewall.")
 
 
-def document(reply: bytes, location: str, *, secure: bool) -> bytes:
+def document(reply: bytes, location: str, *, secure: bool, transport: httpx.BaseTransport | None) -> bytes:
     """The document that the reply is, holds or links to."""
     try:
         value = msgspec.json.decode(reply.removeprefix(BOM_UTF8))
@@ -21,7 +22,7 @@ def document(reply: bytes, location: str, *, secure: bool) -> bytes:
         return reply
     match _innermost(value):
         case {"link": str(link)} if link:
-            return _download(link, location, secure)
+            return _download(link, location, secure, transport)
         case str(text) if text.strip():
             return text.encode()
         case inner if _is_document(inner):
@@ -42,11 +43,10 @@ def _innermost(value: Any) -> Any:
     return value
 
 
-def _download(link: str, location: str, secure: bool) -> bytes:
+def _download(link: str, location: str, secure: bool, transport: httpx.BaseTransport | None) -> bytes:
     url = parse_url(link, f"the link to Azure's export of {location}")
     if secure and url.scheme != "https":
         raise SourceError(f"Azure's export of {location} links to an address that is not https. Check url=.")
     # The link is signed and on another host: it gets no token, and no message shows it.
-    return (
-        Remote(f"Azure's storage of the export of {location}", url, advice=_ADVICE, leave_origin=True).get({}).content
-    )
+    label = f"Azure's storage of the export of {location}"
+    return Remote(label, url, advice=_ADVICE, leave_origin=True, transport=transport).get({}).content

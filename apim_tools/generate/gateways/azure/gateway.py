@@ -37,6 +37,7 @@ _API_VERSION = {"api-version": "2024-05-01"}
 _WITH_VERSION_SETS = {"expandApiVersionSet": "true"}
 _UNVERSIONED = "Original"  # as Azure's portal calls it
 _NO_TAGS = "The API's own tags are left out."
+_NO_GATEWAYS = "A workspace's gateways are unknown."
 _KINDS = {"graphql": "a GraphQL", "grpc": "a gRPC", "odata": "an OData", "soap": "a SOAP", "websocket": "a WebSocket"}
 _ADVICE = {
     401: "Sign in again (`az login`), or check credential= and its tenant.",
@@ -84,7 +85,7 @@ class AzureAPIM(Gateway):
         subscription_id: The subscription that holds the instances.
         credential: A credential of azure-identity. By default, `DefaultAzureCredential()`.
         url: The address of the management API, which differs in a national cloud.
-        transport: An httpx transport for that address. azure-identity fetches its tokens without it.
+        transport: An httpx transport for that address and for exports. azure-identity fetches its tokens without it.
 
     Example:
         AzureAPIM(subscription_id).service("retail/gateway", "Orders", "v1")
@@ -106,6 +107,7 @@ class AzureAPIM(Gateway):
             repr(self), url, EntraToken(credential, f"{audience}/.default"), _ADVICE, _verdict, transport
         )
         self._secure = url.lower().startswith("https:")
+        self._transport = transport
         self._optional = Optionals()
 
     def __repr__(self) -> str:
@@ -138,6 +140,8 @@ class AzureAPIM(Gateway):
         return Choices((version.name, version.id, version) for version in ordered)
 
     def list_base_urls(self, version: _Version) -> list[str]:
+        if self._missing_right(version):
+            return []
         roots = self._workspace_roots(version.project) or _instance_roots(version.project.instance)
         segment = version.api.api_version if self._versioning(version).versioning_scheme.lower() == "segment" else ""
         tail = [part for part in (version.api.path.strip("/"), quote(segment, safe="")) if part]
@@ -150,9 +154,10 @@ class AzureAPIM(Gateway):
         versioning = self._versioning(version)
         keys = version.api.subscription_key_parameter_names
         scheme = versioning.versioning_scheme.lower()
+        right = self._missing_right(version)
         return Export(
             exporter="azure",
-            content=export.document(reply, location, secure=self._secure),
+            content=export.document(reply, location, secure=self._secure, transport=self._transport),
             location=location,
             service_name=version.service,
             version_name=version.name,
@@ -160,7 +165,13 @@ class AzureAPIM(Gateway):
             query={versioning.version_query_name: version.name} if scheme == "query" else {},
             headers={versioning.version_header_name: version.name} if scheme == "header" else {},
             key_places=(("header", keys.header), ("query", keys.query)),
+            no_address=f"Azure denied a listing. Give this identity Microsoft.ApiManagement/{right}" if right else "",
         )
+
+    def base_urls(self, project: str, service: str, version: str) -> list[str]:
+        # The export's own server is no fallback, since it may be another gateway's.
+        with one_refresh():
+            return list(dict.fromkeys(self.list_base_urls(self._find_version(project, service, version))))
 
     def _find_project(self, project: str) -> _Project:
         group, instance, workspace = (*str(project).split("/", 2), "", "")[:3]
@@ -180,6 +191,10 @@ class AzureAPIM(Gateway):
 
     def _api_id(self, version: _Version) -> str:
         return version.id
+
+    def _service_ids(self, service: list[_Version], api_id: str | None = None) -> list[str]:
+        sets = [_last(version.api.api_version_set_id) for version in service if version.api.api_version_set_id]
+        return [*(version.id for version in service), *(f"apiVersionSets/{name}" for name in sets)]
 
     def _whole_address(self) -> str:
         return f"{self._api.address} {self._subscription}"
@@ -207,21 +222,35 @@ class AzureAPIM(Gateway):
         found = self._optional.ask(name, lambda: self._list_workspaces(instance), consequence)
         return {f"{name}/{each.name}": replace(instance, workspace=each.name) for each in found}
 
+    def _missing_right(self, version: _Version) -> str | None:
+        """The right that it would take to know where the version is served. A guess could reach another API."""
+        project = version.project
+        if version.api.api_version and not self._versioning(version).versioning_scheme:
+            return "service/apiVersionSets/read"
+        if not project.workspace or self._workspace_roots(project):
+            return None
+        if self._optional.is_denied(f"{project.instance_route}/workspaceLinks"):
+            return "service/workspaceLinks/read"
+        is_denied = any(map(self._optional.is_denied, self._connection_routes(project)))
+        return "gateways/configConnections/read" if is_denied else None
+
     def _workspace_roots(self, project: _Project) -> list[str]:
         """A workspace that has no gateway of its own is served by its instance's."""
-        if not project.workspace:
-            return []
-        consequence = "A workspace's calls go to its instance's own gateway."
-        links = self._if_allowed(Page[Resource[WorkspaceLink]], f"{project.instance_route}/workspaceLinks", consequence)
-        own = (link.properties for link in links if _last(link.properties.workspace_id) == project.workspace.lower())
-        routes = [f"/{quote(gateway.id.strip('/'))}/configConnections" for link in own for gateway in link.gateways]
         return [
             f"https://{host}"
-            for route in routes
-            for connection in self._if_allowed(Page[Resource[Connection]], route, consequence)
+            for route in self._connection_routes(project)
+            for connection in self._if_allowed(Page[Resource[Connection]], route, _NO_GATEWAYS)
             if _last(connection.properties.source_id) == project.workspace.lower()
             for host in filter(None, [connection.properties.default_hostname, *connection.properties.hostnames])
         ]
+
+    def _connection_routes(self, project: _Project) -> list[str]:
+        if not project.workspace:
+            return []
+        route = f"{project.instance_route}/workspaceLinks"
+        links = self._if_allowed(Page[Resource[WorkspaceLink]], route, _NO_GATEWAYS)
+        own = (link.properties for link in links if _last(link.properties.workspace_id) == project.workspace.lower())
+        return [f"/{quote(gateway.id.strip('/'))}/configConnections" for link in own for gateway in link.gateways]
 
     def _versioning(self, version: _Version) -> VersionSet:
         api = version.api
@@ -230,7 +259,9 @@ class AzureAPIM(Gateway):
         if api.api_version_set.versioning_scheme:
             return api.api_version_set
         route = f"{version.project.route}/apiVersionSets"
-        sets = self._if_allowed(Page[Resource[VersionSet]], route, "Versions are taken to be in the path.")
+        sets = self._if_allowed(Page[Resource[VersionSet]], route, "How versions are sent is unknown.")
+        if self._optional.is_denied(route):
+            return VersionSet()
         wanted = (each.properties for each in sets if each.name.lower() == _last(api.api_version_set_id))
         return next(wanted, VersionSet.model_validate({"versioningScheme": "Segment"}))
 

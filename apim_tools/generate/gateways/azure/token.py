@@ -10,9 +10,11 @@ import httpx
 
 from apim_tools.base.errors import SettingsError, SourceError
 from apim_tools.generate.gateways.gateway import once_per_refresh
+from apim_tools.generate.sources.principal import holder_of
 from apim_tools.http.renewal import send_with_renewal
 
 _EARLY = 300  # seconds before it expires at which a token is renewed
+_APPLICATIONS = ("ClientSecretCredential", "CertificateCredential")
 
 
 class EntraToken(httpx.Auth):
@@ -35,6 +37,12 @@ class EntraToken(httpx.Auth):
         sign()
         token = request.headers["Authorization"].removeprefix("Bearer ")
         yield from send_with_renewal(request, lambda: sign(refused=token))
+
+    def _principal(self) -> str:
+        """An application's credential knows who it is without asking Entra. Any other's token has to tell."""
+        application = [getattr(self._credential, name, None) for name in ("_tenant_id", "_client_id")]
+        is_application = type(self._credential).__name__ in _APPLICATIONS and all(application)
+        return repr(application) if is_application else holder_of(self._current())
 
     def _current(self, refused: str | None = None) -> str:
         with self._lock:
