@@ -25,6 +25,9 @@ STOP_WORDS = frozenset(_STOP_TEXT.split())
 
 # Irregular plurals, and the abbreviations that programmers put in paths.
 _SAME_AS = {
+    "administration": "admin",
+    "administrative": "admin",
+    "administrator": "admin",
     "app": "application",
     "auth": "authentication",
     "children": "child",
@@ -131,6 +134,7 @@ _ALIKE = [
 ]
 SYNONYMS = {term: group for group in map(terms, _ALIKE) for term in group}
 
+ADMIN = "admin"
 ME = "me"
 USER = "user"
 PEOPLE = terms("user person member")

@@ -1,6 +1,6 @@
 """The chance, by its words, that a task needs each function: for one of its steps, or for an id that a step needs.
 
-Each step and each missing id has a share of chance to give, and spreads it over the functions that could answer it.
+Each step, word and missing id has a share of chance to give, and spreads it over the functions that could answer it.
 So the ten best are not ten rivals for one step, as they are when each function is scored alone.
 """
 
@@ -8,7 +8,7 @@ import heapq
 import math
 from collections.abc import Iterator, Mapping, Sequence, Set
 
-from apim_tools.search.english import Action
+from apim_tools.search.english import ADMIN, Action
 from apim_tools.search.links import Suppliers
 from apim_tools.search.service import ServiceIndex
 from apim_tools.search.task import Step, Task
@@ -16,6 +16,9 @@ from apim_tools.search.text import TextIndex
 
 SUPPLIER_SHARE = 0.5
 """The share of an id, or of a name or a person that must be looked up, where a step has 1."""
+WORD_SHARE = 0.3
+THING_SHARE = 0.15
+"""The shares of one word of the task, and of a kind of thing that it speaks of."""
 
 # A score is about 1 for a rare word matched well. These are taken off it.
 UNASKED_WORD_COST = 0.25
@@ -26,17 +29,21 @@ NEAR_ACTION = 0.4
 """The part of the cost that is left where the action may be right after all."""
 
 SHARPNESS = 6.0
-"""How strongly a better score draws a step's share. An id's share follows the words half as strongly."""
-CONTEXT = 0.2
+"""How strongly a better score draws a step's share. A word's or an id's share is drawn half as strongly."""
+CONTEXT = 0.4
 """How much the whole task's words count towards each step."""
 NEGLIGIBLE = 0.01
 """A function with less chance brings no suppliers. Any match gets this part of its score, to fill the list."""
+
+SECOND_TWIN = 0.5
+"""The part of its chance that a function keeps when its twin takes its place."""
 
 LIKELY = 0.1
 """A good match has this part of the best one's chance, and the best one has at least this score."""
 
 RIVALS = 100
-"""How many functions compete for one share. This bounds the work for a query."""
+WORD_RIVALS = 30
+"""How many functions compete for a step's share, and for a word's. This bounds the work for a query."""
 
 Scores = Mapping[int, float]
 
@@ -49,8 +56,14 @@ class Keywords:
         self.traits = [traits for service in services for traits in service.traits]
         self.homes: list[tuple[int, ServiceIndex]] = []
         """For each function, the number of its service's first function, and that service."""
+        self.plain_twins: dict[int, list[int]] = {}
+        """For an administrator's function, those that do the same for anyone."""
         for service in services:
-            self.homes += [(len(self.homes), service)] * len(service.traits)
+            first = len(self.homes)
+            for for_admins, plain in service.admin_twins:
+                numbers = [first + place for place in plain]
+                self.plain_twins.update((first + place, numbers) for place in for_admins)
+            self.homes += [(first, service)] * len(service.traits)
 
     def rank(self, task: Task, count: int, hidden: Set[int]) -> dict[int, bool]:
         """The likeliest functions, best first, each with whether it is a good match. Hidden ones take no share."""
@@ -63,19 +76,20 @@ class _Ranking:
         self._index = index
         self._hidden = hidden
         text = index.text
-        self._matches = {term: self._shown(text.match(term)) for term in task.terms}
+        self._matches = {term: _scaled(self._shown(text.match(term)), weight) for term, weight in task.terms.items()}
         self._whole = _sum(*self._matches.values())
         self._said = {reading for term in task.terms for reading in text.readings(term)}
 
     def best(self, count: int) -> dict[int, bool]:
-        asked = _sum(*map(self._for_step, self._task.steps))
+        asked = self._with_twins_in_order(_sum(*map(self._for_step, self._task.steps)))
         if not asked:
             return {}
         [first] = _best(asked, 1)
         # A supplier gets no more for serving many matches, or it would crowd out the very ones that it serves.
-        supplied = _highest(*self._for_ids(asked))
+        supplied = _highest(*self._for_ids(asked), *self._for_things(first))
+        for_words = map(self._for_word, self._matches.values())
         also_ran = {number: NEGLIGIBLE * self._whole[number] for number in _best(self._whole, count)}
-        chances = _sum(asked, supplied, *self._for_lookups(first), also_ran)
+        chances = self._with_twins_in_order(_sum(asked, supplied, *for_words, *self._for_lookups(first), also_ran))
         return {n: n == first or self._is_good(n, chances, first) for n in [first, *_best(chances, count)]}
 
     def _shown(self, scores: Scores) -> Scores:
@@ -99,6 +113,19 @@ class _Ranking:
             return words - misfits[traits.action] - too_few - self._cost(number)
 
         return _spread(1, {number: SHARPNESS * score(number) for number in _best(own, RIVALS)})
+
+    def _for_word(self, matches: Scores) -> Scores:
+        """A word that a step's best function leaves unexplained may call for a function of its own."""
+        scores = {n: matches[n] + CONTEXT / 2 * self._whole[n] - self._cost(n) for n in _best(matches, WORD_RIVALS)}
+        return _spread(WORD_SHARE * max(matches.values(), default=0), _scaled(scores, SHARPNESS / 2))
+
+    def _for_things(self, best: int) -> Iterator[Scores]:
+        """In "move it to the project Apollo" the project has to be found, even if no schema requires its id."""
+        first, service = self._index.homes[best]
+        if not self._task.names_things:
+            return
+        for term, weight in self._task.terms.items():
+            yield self._among(first, service.links.ways.get(term, {}), THING_SHARE * weight)
 
     def _for_ids(self, chances: Scores) -> Iterator[Scores]:
         for number in filter(lambda number: chances[number] > NEGLIGIBLE, chances):
@@ -127,9 +154,36 @@ class _Ranking:
         unasked = sum(self._index.text.rarity(term) for term in traits.path_terms if term not in self._said)
         return UNASKED_WORD_COST * unasked + DEPRECATED_COST * traits.deprecated
 
+    def _with_twins_in_order(self, chances: Scores) -> Scores:
+        """A plain function comes before its administrator's twin, and after it where the task says "admin"."""
+        ordered = dict(chances)
+        for twin in filter(self._index.plain_twins.__contains__, chances):
+            rivals = [number for number in self._index.plain_twins[twin] if number in self._whole]
+            if not rivals:
+                continue
+            plain = max(rivals, key=lambda number: chances.get(number, 0))
+            if ADMIN in self._task.terms:
+                _put_before(ordered, twin, plain)
+            elif not self._asks_for(twin, rather_than=plain):
+                _put_before(ordered, plain, twin)
+        return ordered
+
+    def _asks_for(self, number: int, rather_than: int) -> bool:
+        """The task "list a member's sessions" asks for `/admin/members/{id}/sessions`, and not for `/sessions`."""
+        traits = self._index.traits
+        return any(term in self._said for term in {*traits[number].path_terms} - {*traits[rather_than].path_terms})
+
+
+def _put_before(chances: dict[int, float], first: int, second: int) -> None:
+    if chances.get(first, 0) <= chances.get(second, 0):
+        chances[first] = chances.get(second, 0)
+        chances[second] = SECOND_TWIN * chances[first]
+
 
 def _misfit(asked: Action | None, done: Action) -> float:
-    if asked is None or done in asked:
+    if asked is None:
+        return NEAR_ACTION if done is Action.DELETE else 0  # A task that means to delete nearly always says so.
+    if done in asked:
         return 0
     # APIs disagree on whether adding is a POST or a PUT, and an unknown verb may be no write at all.
     return NEAR_ACTION if asked is Action.WRITE or asked | done is Action.WRITE else 1

@@ -41,6 +41,8 @@ class Links:
         found = {need: suppliers(need) for need in {need for own in needs for need in own}}
         self.suppliers = [tuple(filter(None, map(found.get, own))) for own in needs]
         """For each function, the suppliers of each id that it needs."""
+        self.ways = ways
+        """For each thing, the functions that yield its id."""
         self.people = {place: worth for thing in PEOPLE for place, worth in ways.get(thing, {}).items()}
         self.searches = [place for place, profile in enumerate(profiles) if profile.searches]
 

@@ -10,6 +10,7 @@ from apim_tools.search.links import Links
 from apim_tools.search.profile import profile
 from apim_tools.search.searchable import Searchable
 from apim_tools.search.text import Postings
+from apim_tools.search.twins import admin_twins
 
 S = TypeVar("S", bound=Searchable)
 
@@ -25,6 +26,7 @@ class ServiceIndex:
         self.postings = Postings(profiles)
         self.links = Links(profiles)
         self.traits = [each.traits for each in profiles]
+        self.admin_twins = admin_twins(profiles)
         self._functions = list(map(weakref.ref, functions))
 
     def is_of(self, functions: Sequence[Searchable]) -> bool:

@@ -20,6 +20,8 @@ from apim_tools.search.english import (
 
 DETAIL = 0.3
 """The weight of a word after "with" or "as": "create an issue with a label" creates no label."""
+NAME = 0.3
+"""The weight of a word in a name: the folder "Old Tasks" has little to do with tasks."""
 MAX_CHARACTERS = 10_000
 MAX_STEPS = 32
 
@@ -47,7 +49,8 @@ class Step:
 
 @dataclass(frozen=True, slots=True)
 class Task:
-    terms: list[str]
+    terms: dict[str, float]
+    """With their weights."""
     steps: list[Step]
     names_things: bool
     asks_who: bool
@@ -62,8 +65,8 @@ def read_task(query: str, vocabulary: Container[str]) -> Task:
     clauses = _BREAK.split(_COURTESY.sub("", plain))
     steps = [step for clause in clauses if (step := _step(clause, vocabulary)).terms][:MAX_STEPS]
     in_names = [term for term in terms(" ".join(names)) if term in vocabulary]
-    found = list(dict.fromkeys([*(term for step in steps for term in step.terms), *in_names]))
-    return Task(found, steps or [Step(dict.fromkeys(found, 1.0), None)], bool(names), bool(_WHO.search(query)))
+    found = dict.fromkeys(in_names, NAME if steps else 1.0) | {term: 1.0 for step in steps for term in step.terms}
+    return Task(found, steps or [Step(found, None)], bool(names), bool(_WHO.search(query)))
 
 
 def _is_known(name: str, vocabulary: Container[str]) -> bool:

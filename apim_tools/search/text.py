@@ -17,7 +17,7 @@ LENGTH_DISCOUNT = 0.6
 RELATED = 0.6
 """The worth of a synonym, or of a word with the same root, where the word itself has 1."""
 
-MAIN, MINOR, FAINT = 1.5, 0.4, 0.1
+MAIN, MINOR, NESTED, FAINT = 1.5, 0.4, 0.2, 0.1
 _FIELDS: list[tuple[float, Callable[[Profile], Sequence[str]]]] = [
     (MAIN, lambda profile: profile.title),
     (MAIN, lambda profile: profile.last_segment),
@@ -26,6 +26,7 @@ _FIELDS: list[tuple[float, Callable[[Profile], Sequence[str]]]] = [
     (MINOR, lambda profile: profile.tags),
     (MINOR, lambda profile: _distinct(argument.name + argument.choices for argument in profile.arguments)),
     (MINOR, lambda profile: _distinct(map(terms, profile.reply.get("", ())))),
+    (NESTED, lambda profile: _distinct(terms(" ".join(names)) for holder, names in profile.reply.items() if holder)),
     (FAINT, lambda profile: _distinct(terms(argument.description) for argument in profile.arguments)),
 ]
 

@@ -1,5 +1,6 @@
 """The part of an index that one user may see."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence, Set
 from functools import cached_property
 from typing import Generic
@@ -18,6 +19,7 @@ class Visible(Generic[S]):
         self._hidden = hidden
         self.left_out = {numbers[name] for name in hidden if name in numbers}
         self.vocabulary = Vocabulary(text, self.left_out)
+        self._common: dict[str, set[str]] = {}
 
     @cached_property
     def services(self) -> Mapping[str, Sequence[S]]:
@@ -27,3 +29,11 @@ class Visible(Generic[S]):
             for service, functions in self._all_services.items()
         }
         return {service: functions for service, functions in shown.items() if functions}
+
+    def common_parameters(self, service: str) -> Set[str]:
+        """The names of the parameters that most of a service's tools have, such as `pretty` or `api-version`."""
+        if service not in self._common:
+            functions = self.services[service]
+            counts = Counter(parameter.name for function in functions for parameter in function.operation.parameters)
+            self._common[service] = {name for name, count in counts.items() if count > max(1, len(functions) / 2)}
+        return self._common[service]
