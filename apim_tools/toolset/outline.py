@@ -12,6 +12,7 @@ from apim_tools.openapi.responses import LIST
 
 _LONGEST_DESCRIPTION = 1024
 _LONGEST_OUTLINE = 500
+_IDENTIFYING = frozenset({"id", "uuid", "sid", "key", "number", "name", "displayname", "display_name", "title"})
 
 
 def with_outline(function: Function, table: RouteTable) -> Definition:
@@ -31,28 +32,44 @@ def with_outline(function: Function, table: RouteTable) -> Definition:
 
 
 def reply_outline(blueprint: Blueprint, max_chars: int) -> str:
-    """At most `max_chars` characters, with the outer fields first. Empty where the description names no field."""
+    """At most `max_chars` characters, with the outer fields first. Empty where the description names no field.
+
+    Of a record that has no room for all its fields, those that identify it are kept.
+    """
     outline = _Outline(blueprint.operation.responses.outline())
     if not outline.fields[""]:
         return ""
-    if len(shown := outline.text()) > max_chars:
-        cut = shown[: max(0, max_chars - len(", ...}]"))].rpartition(", ")[0]
-        return cut and f"{cut}, ...}}{']' * shown.startswith('[')}"
+    if len(outline.text()) > max_chars:
+        return _cut(outline, max_chars)
+    for path in filter(outline.is_list, outline.fields[""]):
+        outline.widen(outline.identified, path, max_chars)
     pending = [""]
     for holder in pending:
         for path in filter(outline.fields.__contains__, outline.fields[holder]):
-            outline.opened.add(path)
-            if len(longer := outline.text()) > max_chars:
-                outline.opened.remove(path)
-            else:
-                shown = longer
+            if outline.widen(outline.opened, path, max_chars):
                 pending.append(path)
-    return shown
+            else:
+                outline.widen(outline.identified, path, max_chars)
+    return outline.text()
+
+
+def _cut(outline: "_Outline", max_chars: int) -> str:
+    outline.fields[""].sort(key=lambda path: not _identifies(path))
+    shown = outline.text()
+    cut = shown[: max(0, max_chars - len(", ...}]"))].rpartition(", ")[0]
+    ending = ", ...}]" if shown.startswith("[") else ", ...}"
+    return cut and cut + ending
+
+
+def _identifies(path: str) -> bool:
+    return path.rpartition(".")[2].casefold().strip("_$@") in _IDENTIFYING
 
 
 class _Outline:
     def __init__(self, paths: tuple[str, ...]) -> None:
         self.opened = {""}
+        self.identified: set[str] = set()
+        """The records that show their identifying fields, unless they are opened."""
         self._lists = {path.removeprefix(LIST) for path in paths if path.startswith(LIST)}
         self.fields: defaultdict[str, list[str]] = defaultdict(list)
         known = {""}
@@ -64,10 +81,23 @@ class _Outline:
                 self.fields[holder].append(path)
                 known.add(path)
 
+    def is_list(self, path: str) -> bool:
+        return path in self._lists
+
+    def widen(self, shown: set[str], path: str, max_chars: int) -> bool:
+        """Adds the path to `opened` or `identified`, if the text then still fits."""
+        shown.add(path)
+        if len(self.text()) > max_chars:
+            shown.remove(path)
+        return path in shown
+
     def text(self, path: str = "") -> str:
         shape = "{...}" if path in self.fields else ""
         if path in self.opened:
             shape = "{" + ", ".join(self._field(path, field) for field in self.fields[path]) + "}"
+        elif shape and path in self.identified:
+            kept = [self._field(path, field) for field in self.fields[path] if _identifies(field)]
+            shape = "{" + ", ".join([*kept, "..."]) + "}"
         return f"[{shape or '...'}]" if path in self._lists else shape
 
     def _field(self, holder: str, path: str) -> str:

@@ -1,5 +1,7 @@
 """What a model reads from search_tools."""
 
+from itertools import takewhile
+
 import pytest
 
 from apim_tools import FunctionGenerator
@@ -128,3 +130,76 @@ def test_no_answer_passes_6000_characters_however_large_the_schemas():
     ]:
         assert 100 < len(search(asked)) <= 6000, asked
     assert "call_tool" in search("find runs") and "call_tool" in search("findRuns1")
+
+
+def first_match(document, asked, **options):
+    first, *lines = searcher(document, **options)(asked).splitlines()
+    return [first, *takewhile(lambda line: line.startswith(" "), lines)]
+
+
+def rooms(method="patch", **fields):
+    body = record(*(f"aspect{n}" for n in range(60)), **fields)
+    return describe({"/room": {method: operation("updateRoom", "Update the room", body=body)}})
+
+
+def test_parameters_that_most_operations_have_come_last_unless_the_query_names_them():
+    common = [query("pretty", False, type="string"), query("traceId", False, type="string")]
+    paths = {f"/{noun}": {"get": operation(f"list_{noun}", f"List {noun}", *common)} for noun in ("desks", "lamps")}
+    paths["/rooms"] = {"get": operation("listRooms", "List rooms", *common, query("seats", False, type="integer"))}
+    assert first_match(describe(paths), "list rooms")[0].startswith("listRooms(seats?: integer, pretty?")
+    assert first_match(describe(paths), "list rooms, pretty")[0].startswith("listRooms(pretty?: string, seats?")
+
+
+@pytest.mark.parametrize(
+    ("asked", "argument", "explanation"),
+    [
+        ("mute the room", "muted?", "muted: No bell rings."),
+        ("close the room", "state?", 'state: "open"|"closed"  Who may enter.'),
+        ("update the room's postcode", "address?", "address.postcode: string  Without spaces."),
+    ],
+)
+def test_an_argument_that_the_query_names_comes_first_and_is_explained(asked, argument, explanation):
+    document = rooms(
+        muted={"type": "boolean", "description": "No bell rings."},
+        state={"type": "string", "enum": ["open", "closed"], "description": "Who may enter."},
+        address=record("street", postcode={"type": "string", "description": "Without spaces."}),
+    )
+    signature, _, first_hint, *_ = first_match(document, asked)
+    assert signature.startswith(f"updateRoom({argument}")
+    assert first_hint.strip() == explanation
+
+
+def test_arguments_that_a_signature_has_no_room_for_are_named_below_it():
+    signature, *_, last = first_match(rooms(), "update the room")
+    assert last.startswith(f"    Also: aspect{signature.count('aspect')}?, ")
+
+
+def test_a_field_that_an_optional_body_requires_does_not_look_optional():
+    document = orders()
+    document["paths"]["/orders"]["post"]["requestBody"]["required"] = False
+    assert first_match(document, "order")[0].startswith("createOrder(lines: ")
+
+
+@pytest.mark.parametrize("asked", ["update the room", "updateRoom"])
+def test_only_a_put_is_said_to_replace_the_record(asked):
+    assert "may replace the whole record" in searcher(rooms("put"))(asked)
+    assert "replace" not in searcher(rooms("patch"))(asked)
+
+
+def test_an_outline_keeps_what_identifies_each_record():
+    wide = record(*(f"aspect{n}" for n in range(60)), "id", "name")
+    page = record("total", entries={"type": "array", "items": wide})
+    paths = {
+        "/room": {"get": operation("getRoom", "", reply=wide)},
+        "/desks": {"get": operation("desks", "", reply=page)},
+    }
+    assert first_match(describe(paths), "room", code=True)[-1].startswith("  Returns: {id, name, aspect0, ")
+    assert first_match(describe(paths), "list desks", code=True)[-1] == "  Returns: {total, entries: [{id, name, ...}]}"
+
+
+def test_topics_are_offered_only_where_there_is_no_match_to_read():
+    document = orders()
+    document["paths"]["/orders"]["post"]["tags"] = ["Sales"]
+    search = searcher(document)
+    assert "Topics" not in search("order")
+    assert all("Topics: Sales." in search(asked) for asked in ("zebra", "", "Shop"))

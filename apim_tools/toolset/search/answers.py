@@ -14,6 +14,7 @@ from apim_tools.toolset.code.names import script_name
 from apim_tools.toolset.outline import reply_outline
 from apim_tools.toolset.search.manual import manual, nested, signature
 from apim_tools.toolset.search.notation import fitting, joined
+from apim_tools.toolset.search.relevance import relevance
 
 MAX_CHARS = 6_000
 MAX_MATCHES = 10
@@ -22,6 +23,7 @@ _HINTS = (700, 350, 350)
 """The room for hints about the arguments of the first matches."""
 _MATCHES = 4_400
 _SERVICES = 600
+_LONGEST_QUERY = 2_000
 _IDENTIFIER = re.compile(r"[\w-]*(?:[_-]\w|[a-z][A-Z])[\w-]*")
 _AGAIN = (
     "If none fits, search again in the API's own words: other nouns and verbs, one step at a time. "
@@ -70,7 +72,7 @@ class Answers:
             return nested(blueprint, path) if path else f"{manual(blueprint)}\n{self._how_to_call(blueprint)}"
         service = next((service for service in services if service.casefold() == query.casefold()), None)
         if service:
-            return _tools_of(service, services[service])
+            return self._tools_of(service)
         is_a_name = self._was_offered(name) or _IDENTIFIER.fullmatch(name)
         return "\n".join([self.why_missing(name), self._matches(query)]) if is_a_name else self._matches(query)
 
@@ -78,7 +80,8 @@ class Answers:
         index = index_of(self.catalog)
         matches = index.search(query, MAX_MATCHES, self.embeddings, self.hidden)
         found = [blueprint_of(self.catalog[match.name]) for match in matches if not match.is_weak]
-        lines = [*fitting(map(self._match, found, range(MAX_MATCHES)), _MATCHES), ""]
+        shown = (self._match(blueprint, query, place) for place, blueprint in enumerate(found))
+        lines = [*fitting(shown, _MATCHES), ""]
         lines += [self._how_to_call(found[0])] if found else ["No tool matches."]
         unknown = index.unknown_words(query, self.hidden)
         if unknown:
@@ -86,10 +89,21 @@ class Answers:
             lines += (f'Did you mean the service "{name}"?' for name in nearest(query, self._visible_services)[:1])
         return "\n".join([*lines, _AGAIN, self._services(found, _SERVICES)]).strip()
 
-    def _match(self, blueprint: Blueprint, place: int) -> str:
-        text = signature(blueprint, _HINTS[place] if place < len(_HINTS) else 0)
+    def _match(self, blueprint: Blueprint, query: str, place: int) -> str:
+        text = self._signature(blueprint, query, _HINTS[place] if place < len(_HINTS) else 0)
         outline = self.has_scripts and place < len(_HINTS) and reply_outline(blueprint, _HINTS[place] // 2)
         return f"{text}\n  Returns: {outline}" if outline else text
+
+    def _signature(self, blueprint: Blueprint, query: str = "", hints: int = 0) -> str:
+        common = index_of(self.catalog).visible(self.hidden).common_parameters(blueprint.metadata["service_name"])
+        return signature(blueprint, relevance(blueprint, query[:_LONGEST_QUERY], common), hints)
+
+    def _tools_of(self, service: str) -> str:
+        functions = self._visible_services[service]
+        head = f"{service} has {len(functions)} tools. {_topics(functions, _SERVICES)}".strip()
+        signatures = list(fitting(map(self._signature, functions), _MATCHES))
+        names = joined([function.name for function in functions], ", ", _MATCHES)
+        return "\n".join([head, *(signatures if len(signatures) == len(functions) else [names]), "", _AGAIN])
 
     def _how_to_call(self, blueprint: Blueprint) -> str:
         direct = "Call a tool with call_tool(name, arguments)"
@@ -98,22 +112,16 @@ class Answers:
         return f"{direct}, or in run_python with keyword arguments: {script_name(blueprint.name)}(...)."
 
     def _services(self, found: Sequence[Blueprint], room: int) -> str:
-        """The services of the matches come first. A lone service shows its topics, which are its own words."""
+        """The services of the matches come first. With no match, a lone service offers its topics as words to try."""
         services = self._visible_services
         if len(services) == 1:
             [(service, functions)] = services.items()
-            return f"Service: {service} ({len(functions)} tools). {_topics(functions, room)}".strip()
+            topics = "" if found else _topics(functions, room)
+            return f"Service: {service} ({len(functions)} tools). {topics}".strip()
         names = dict.fromkeys([*(each.metadata["service_name"] for each in found), *sorted(services)])
         listed = joined(list(names), ", ", room)
         more = " An empty query lists more." if room == _SERVICES and listed != ", ".join(names) else ""
         return f"Services: {listed or 'none'}.{more}"
-
-
-def _tools_of(service: str, functions: Sequence[Blueprint]) -> str:
-    head = f"{service} has {len(functions)} tools. {_topics(functions, _SERVICES)}".strip()
-    signatures = list(fitting((signature(function) for function in functions), _MATCHES))
-    names = joined([function.name for function in functions], ", ", _MATCHES)
-    return "\n".join([head, *(signatures if len(signatures) == len(functions) else [names]), "", _AGAIN])
 
 
 def _topics(functions: Sequence[Blueprint], room: int) -> str:

@@ -1,19 +1,31 @@
 """What a model reads of one operation: a signature among the matches, or its whole manual."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
+from itertools import chain
 
 from msgspec.json import decode
 
 from apim_tools.base.errors import ArgumentError, hint
 from apim_tools.catalog.blueprint import Blueprint
-from apim_tools.model.operation import Node, SchemaTable
+from apim_tools.model.operation import Node, SchemaTable, value_key
 from apim_tools.schema.fitting import Fitter
 from apim_tools.schema.inlining import other_values, shown_properties
 from apim_tools.schema.portable import Schema
 from apim_tools.schema.prose import first_sentence, shortened
 from apim_tools.toolset.outline import reply_outline
-from apim_tools.toolset.search.notation import Member, about, fitting, joined, member_list, members, objects, type_of
+from apim_tools.toolset.search.notation import (
+    Member,
+    about,
+    fitting,
+    joined,
+    left_out,
+    member_list,
+    members,
+    objects,
+    type_of,
+)
+from apim_tools.toolset.search.relevance import Relevance
 
 _SIGNATURE = 220
 _SUMMARY = 140
@@ -22,20 +34,26 @@ _ARGUMENTS = 3_400
 _REPLY = 900
 _OPENED_BYTES = 32_000
 _NOTES = ("A body is optional", "Give one of", "Give at least")
+_MOST_NAMED = 4
+_REPLACES = "PUT may replace the whole record: give the fields to keep as well."
 
 
-def signature(blueprint: Blueprint, hints: int = 0) -> str:
-    """The tool in two lines, and then about `hints` characters on its arguments. No required argument is left out."""
-    arguments = members(_schema(blueprint))
-    required = [member for member in arguments if member.required]
-    room = max(_SIGNATURE + hints // 2, len(member_list(required, 3 * _SIGNATURE)) + len(", "))
+def signature(blueprint: Blueprint, relevance: Relevance, hints: int = 0) -> str:
+    """The tool in two lines, and then about `hints` characters on its arguments."""
+    arguments = members(relevance.arranged(_schema(blueprint)))
+    room = max(_SIGNATURE + hints // 2, _least_room(arguments, relevance))
     lines = [f"{blueprint.name}({member_list(arguments, room)})", f"  [{_service(blueprint)}] {_summary(blueprint)}"]
-    return "\n".join([*lines, *fitting(_hints(arguments), hints)])
+    lines += _about_arguments(arguments, relevance, hints)
+    others = [member.label for member in left_out(arguments, room)]
+    if hints and others:
+        lines.append(f"    Also: {joined(others, ', ', hints // 3)}")
+    return "\n".join(lines)
 
 
 def manual(blueprint: Blueprint) -> str:
     operation, schema = blueprint.operation, _schema(blueprint)
     lines = [f"{blueprint.name} [{_service(blueprint)}] {operation.method} {operation.path}", blueprint.description]
+    lines += [_REPLACES] if _replaces(blueprint) else []
     lines += (
         ["Arguments (? is optional):", _lines(members(schema), _ARGUMENTS)] if members(schema) else ["No arguments."]
     )
@@ -65,7 +83,24 @@ def _schema(blueprint: Blueprint) -> Schema:
     schema: Schema = decode(blueprint.portable.schema)
     if set_null := blueprint.json_schema["properties"].get("set_null"):
         schema["properties"].setdefault("set_null", set_null)
+    schema["required"] = [*schema.get("required", ()), *_required_by_body(blueprint)]
     return schema
+
+
+def _required_by_body(blueprint: Blueprint) -> list[str]:
+    """Many descriptions forget to say that a body is required, so its required fields would look optional."""
+    layout = blueprint.layout
+    if layout.body is None or layout.places is None:
+        return []
+    keys = {value_key("body", name) for name in blueprint.table[layout.body].get("required", ())}
+    return [name for name, key in layout.places.items() if key in keys]
+
+
+def _replaces(blueprint: Blueprint) -> bool:
+    """A PUT with no body, or with a file, has no fields to lose."""
+    body = blueprint.layout.body
+    is_a_put = blueprint.operation.method == "PUT" and not blueprint.is_read
+    return is_a_put and body is not None and "file" not in blueprint.table[body]
 
 
 def _opened(blueprint: Blueprint, path: str) -> list[Schema]:
@@ -108,18 +143,46 @@ def _service(blueprint: Blueprint) -> str:
 
 
 def _summary(blueprint: Blueprint) -> str:
-    """The description's start, and its closing note on what the body needs, which no signature can show."""
+    """The description's start, and the notes on the body that no signature can show."""
     first, *others = blueprint.description.replace("Deprecated. ", "Deprecated: ", 1).splitlines() or [""]
     notes = [line for line in others[-1:] if line.startswith(_NOTES)]
+    notes += [_REPLACES] if _replaces(blueprint) else []
     return " ".join([first_sentence(first, _SUMMARY), *(f"({note})" for note in notes)])
 
 
-def _hints(arguments: list[Member], holder: str = "") -> Iterator[str]:
+def _least_room(arguments: list[Member], relevance: Relevance) -> int:
+    """A signature leaves out no argument that is required, or that the query names. These come first in the list."""
+    required = sum(member.required for member in arguments)
+    named = sum(1 for member in arguments[required:] if relevance.weight(member))
+    return len(member_list(arguments[: required + min(named, _MOST_NAMED)], 3 * _SIGNATURE)) + len(", ")
+
+
+def _about_arguments(arguments: list[Member], relevance: Relevance, room: int) -> list[str]:
+    """The argument that the query names most surely is explained even where there is no room."""
+    named = relevance.named(arguments)[:_MOST_NAMED]
+    explained = list(filter(None, map(_explanation, named)))
+    own = [member for member in arguments if not relevance.is_common(member)]
+    others = _hints(own, {member.name for member in named})
+    return list(fitting(chain(explained, others), room)) or explained[:1]
+
+
+def _explanation(member: Member) -> str:
+    """For an argument that the query names. A signature may have had no room for its choices or its fields."""
+    text = about(member.schema, _HINT)
+    kind = type_of(member.schema, _HINT)
+    is_in_signature = "." not in member.name and kind == type_of(member.schema, 0)
+    told = text if is_in_signature else f"{kind}  {text}".rstrip()
+    return told and f"    {member.name}: {told}"
+
+
+def _hints(arguments: list[Member], explained: Set[str], holder: str = "") -> Iterator[str]:
     for member in arguments:
+        if holder + member.name in explained:
+            continue
         if text := about(member.schema, _HINT):
             yield f"    {holder}{member.name}: {text}"
         elif not holder:
-            yield from _hints(members(member.schema), f"{member.name}.")
+            yield from _hints(members(member.schema), explained, f"{member.name}.")
 
 
 def _lines(listed: list[Member], room: int) -> str:

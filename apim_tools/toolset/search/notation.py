@@ -44,8 +44,18 @@ def objects(schema: Schema) -> Iterator[Schema]:
 
 
 def member_list(listed: list[Member], room: int) -> str:
+    return joined(_typed(listed, room), ", ", room)
+
+
+def left_out(listed: list[Member], room: int) -> list[Member]:
+    """The members that `member_list` only counts."""
+    shown = list(fitting(_typed(listed, room), room, len(", ")))
+    return listed[max(1, len(shown)) :]
+
+
+def _typed(listed: list[Member], room: int) -> list[str]:
     each = max(_LEAST_ROOM, room // max(1, len(listed)))
-    return joined([f"{member.label}: {type_of(member.schema, each)}" for member in listed], ", ", room)
+    return [f"{member.label}: {type_of(member.schema, each)}" for member in listed]
 
 
 def type_of(schema: Schema, room: int) -> str:
