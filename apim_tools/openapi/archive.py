@@ -18,7 +18,7 @@ from apim_tools.model.description import Description
 from apim_tools.openapi.syntax.json_text import members, whole
 from apim_tools.openapi.syntax.parse import is_zip, parse
 
-_VERSION = re.compile(rb"""(?:openapi|swagger)["']?\s*+:\s*+["']?[23]""")
+_VERSION = re.compile(rb"""(?:openapi|swagger)["']?\s*+:\W*+[23]""")
 _SUFFIXES = (".json", ".jsonc", ".yaml", ".yml", ".txt", "")
 _CLUTTER = re.compile(r"(?:^|/)(?:__MACOSX/|\.git/|node_modules/|\._|\.DS_Store$)")
 _ENTRY = b"PK\x01\x02"

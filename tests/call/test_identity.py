@@ -255,3 +255,19 @@ def test_the_entra_flow_sends_what_msal_sends(other_server, catalog):
     assert set(posted.pop("scope").split()) - {"openid", "profile", "offline_access"} == {scope}
     posted = {name: value for name, value in posted.items() if name != "client_info"}
     assert dict(parse_qsl(ours.body.decode())) == {**posted, "scope": scope} and "Authorization" not in ours.headers
+
+
+def of_a_scope(scope="api"):
+    return f"for-{scope}"
+
+
+def of_any_scope(scope: str | None = None):
+    return f"for-{scope or 'api'}"
+
+
+@pytest.mark.parametrize(
+    "token", [of_a_scope, of_any_scope, lambda c=None: f"for-{c.context}", lambda call="": f"for-{call.context}"]
+)
+def test_a_parameter_that_is_not_for_the_call_keeps_its_default(server, catalog, call, token):
+    call(Router(default=Bearer(token)), catalog["list"], {}, "api")
+    assert server.received[0].headers["Authorization"] == "Bearer for-api"

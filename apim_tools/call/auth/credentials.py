@@ -1,6 +1,7 @@
 """Credentials that are put on the request as they are, and how any credential is made ready for one call."""
 
 import inspect
+import re
 from base64 import b64encode
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Sequence
 from contextlib import suppress
@@ -41,12 +42,21 @@ class _Provider:
 def of_the_call(function: Callable[..., Any]) -> Callable[[Call], Any]:
     """A function of the `Call` as it is, and one of no arguments wrapped as one."""
     try:
-        inspect.signature(function).bind(None)
+        signature = inspect.signature(function)
+        [name] = signature.bind(None).arguments
     except TypeError:
         return _Provider(function)
     except ValueError:  # Some built-in functions have no signature.
-        pass
-    return function
+        return function
+    return function if _is_for_the_call(signature.parameters[name]) else _Provider(function)
+
+
+def _is_for_the_call(parameter: inspect.Parameter) -> bool:
+    """True for `call`, `c` and `c=None`, and false for `scope="api"` and `scope: str | None = None`."""
+    annotation = str(parameter.annotation)
+    if parameter.default is parameter.empty or parameter.name == "call" or re.search(r"\bCall\b", annotation):
+        return True
+    return parameter.default is None and not re.search(r"\bstr\b", annotation)
 
 
 class Credential(Shared, httpx.Auth):
