@@ -11,6 +11,7 @@ from apim_tools.base.terminal import echo, one_line
 from apim_tools.catalog import overview
 from apim_tools.catalog.function import blueprint_of
 from apim_tools.cli import inputs
+from apim_tools.cli.audit import audit
 from apim_tools.cli.calling import call
 from apim_tools.cli.differences import differences
 from apim_tools.cli.output import complain, progress, show_table, warn_once, warning
@@ -107,4 +108,5 @@ BY_NAME = {
     "call": call,
     "browse": browse,
     "diff": diff,
+    "audit": audit,
 }

@@ -31,6 +31,7 @@ _EXAMPLES = {
         "browse catalog:https://developer.example.com default",
     ],
     "diff": ["diff released.yaml openapi.yaml --details", "diff --gateway apis retail/store/v1 retail/store/v2"],
+    "audit": ["audit agents.db --user ann --writes --since 7d", "audit postgresql://db/agents --json > calls.jsonl"],
 }
 _STATUS = "exit status: 0 success; 1 a call failed, search found nothing, or diff found changes; 2 a mistake"
 
@@ -72,7 +73,7 @@ def build_parser() -> _Parser:
 
     def command(name: str, summary: str) -> ArgumentParser:
         epilog = _examples(_EXAMPLES[name])
-        if name != "demo":
+        if name not in ("demo", "audit"):
             epilog = f"a credential names the environment variable, VAR, that holds it:\n{CREDENTIAL_FORMS}\n\n{epilog}"
         return commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.", epilog=epilog)
 
@@ -87,6 +88,7 @@ def build_parser() -> _Parser:
     diff = command("diff", "compare two descriptions' tools, and exit with 1 if they differ")
     _add_sources(diff, old=_SOURCE, new="the same, for the newer one")
     diff.add_argument("--details", action="store_true", help="say what changed, and whether it can break a call")
+    _add_audit(command("audit", "show the record of each call, oldest first"))
     return parser
 
 
@@ -116,6 +118,15 @@ def _add_call(parser: ArgumentParser) -> None:
     add("--output", metavar="FILE", help="write the whole body to this file, or with - to standard output")
     add("--all-pages", action="store_true", help="fetch every page, and give their items as one JSON list")
     add("--auth-env", metavar="CREDENTIAL", help="the credential for the call; see below")
+
+
+def _add_audit(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("database", metavar="DATABASE", help="a SQLite file, or a PostgreSQL URL with its password in PGPASSWORD")
+    add("--user", help="only this user's calls")
+    add("--since", metavar="TIME", help="an age (30m, 12h, 7d), or an ISO date or time; in UTC unless it says")
+    add("--writes", action="store_true", help="only writes")
+    add("--json", action="store_true", help="give each record whole, as one line of JSON")
 
 
 def _add_browse(parser: ArgumentParser) -> None:

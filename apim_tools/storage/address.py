@@ -11,7 +11,8 @@ from apim_tools.base.errors import SettingsError
 _POSTGRES = re.compile(r"postgres(?:ql)?(?:\+\w+)?://(?P<rest>.*)", re.IGNORECASE | re.DOTALL)
 _SQLITE = re.compile(r"sqlite(?:\+\w+)?:///(?P<path>[^?]+)", re.IGNORECASE)
 _NO_PATH = re.compile(r"://|^(postgres(ql)?|sqlite|file):|(^|\s)(host|dbname|password)\s*=|^[^/\\]*:[^/\\]*@|\x00")
-_LOGIN = re.compile(r"(?P<user>[^:/]*)(?::(?P<password>[^@]*))?@")
+_LOGIN = re.compile(r"(?P<user>[^:/?@]*)(?::(?P<password>[^@]*))?@")
+_HOST = re.compile(r"(\[[^]]*]|[^:/?]*)(:\d+)?([/?]|$)")
 _SECRET_OPTION = re.compile(r"[?&]\w*(?:password|secret)=([^&]+)")
 _FORMS = 'Give the path of a SQLite file, or a URL such as "postgresql://user:password@host/name".'
 
@@ -51,6 +52,8 @@ def _postgres_url(rest: str) -> PostgresURL:
     place = rest[login.end() :] if login else rest
     if "@" in place:  # Part of the password would be taken for the host, and shown in errors.
         raise SettingsError('Database: the URL may have one "@", before the host. Write any other as %40.')
+    if not _HOST.match(place):  # What stands there may be a password that lacks its "@".
+        raise SettingsError(f"Database: the URL's port is not a number. {_FORMS}")
     passwords = _SECRET_OPTION.findall(place)
     if login and login["password"]:
         passwords.append(login["password"])

@@ -9,7 +9,6 @@ import time
 import weakref
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -149,7 +148,7 @@ def open_folders() -> list[Folder]:
 
 
 def _entry(path: Path, about: About) -> Entry:
-    return Entry(f"ref:{path.stem}", about, partial(path.open, "rb"))
+    return Entry(f"ref:{path.stem}", about, lambda: path.open("rb"))
 
 
 def _remove(*paths: str | Path) -> None:

@@ -119,5 +119,6 @@ class Client:
         cause = error.orig if isinstance(error, DBAPIError) else error
         text = str(getattr(cause, "strerror", None) or cause).strip().partition("\n")[0]
         for password in self.address.passwords if isinstance(self.address, PostgresURL) else ():
-            text = text.replace(password, "***")
+            if password not in str(self.address):  # Masking a user's name would tell that it is the password.
+                text = text.replace(password, "***")
         return text.rstrip(".") or type(cause).__name__

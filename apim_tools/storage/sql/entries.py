@@ -35,15 +35,16 @@ class DatabaseEntries:
         self._keep_seconds = keep_seconds
 
     def put(self, content: Iterable[bytes], about: Callable[[], About], *, added: bool, owner: str | None) -> Entry:
-        row = {"id": new_id(), "added": added, "owner": owner}
+        name = new_id()
+        row = {"id": name, "added": added, "owner": owner}
         try:
             facts = self._store(row, within(self._max_bytes, content), about)
         except DatabaseError as error:
             raise NotKept(str(error)) from None  # What was written goes with the abandoned entries.
         except BaseException:
-            self._discard(row["id"])
+            self._discard(name)
             raise
-        return self._entry(row["id"], facts)
+        return self._entry(name, facts)
 
     def find(self, name: str) -> Found | None:
         with self._client.reading() as connection:

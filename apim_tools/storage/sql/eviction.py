@@ -4,7 +4,7 @@ Whoever changes the sums in `usage` locks that row first, so one worker evicts a
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from sqlalchemy import Connection, Row, select
 
@@ -12,6 +12,8 @@ from apim_tools.storage.eviction import REMEMBERED_SECONDS, fits, most_remembere
 from apim_tools.storage.sql.tables import GONE, WHOLE, chunks, entries, usage
 
 BATCH = 500
+
+_Row: TypeAlias = "Row[*tuple[Any, ...]]"
 
 _SIZES = select(entries.c.id, entries.c.state, entries.c.size, entries.c.footprint)
 
@@ -45,7 +47,7 @@ def delete_expired(connection: Connection, now: float) -> int:
     return len(expired)
 
 
-def _enough_of(oldest: Sequence[Row[Any]], size: int, footprint: int, max_bytes: int) -> list[Row[Any]]:
+def _enough_of(oldest: Sequence[_Row], size: int, footprint: int, max_bytes: int) -> list[_Row]:
     victims = []
     for row in oldest:
         if fits(size, footprint, max_bytes):
@@ -56,7 +58,7 @@ def _enough_of(oldest: Sequence[Row[Any]], size: int, footprint: int, max_bytes:
     return victims
 
 
-def _evict(connection: Connection, rows: Sequence[Row[Any]], now: float) -> Row[Any]:
+def _evict(connection: Connection, rows: Sequence[_Row], now: float) -> _Row:
     """A row stays for a day, so that the handle can say what became of it."""
     ids = [row.id for row in rows]
     emptied = {"state": GONE, "about": None, "link": None, "size": 0, "footprint": 0}
@@ -65,14 +67,14 @@ def _evict(connection: Connection, rows: Sequence[Row[Any]], now: float) -> Row[
     return _add_to_usage(connection, -sum(row.size for row in rows), -sum(row.footprint for row in rows), len(rows))
 
 
-def _forget(connection: Connection, rows: Sequence[Row[Any]]) -> None:
+def _forget(connection: Connection, rows: Sequence[_Row]) -> None:
     ids = [row.id for row in rows]
     connection.execute(chunks.delete().where(chunks.c.entry.in_(ids)))
     connection.execute(entries.delete().where(entries.c.id.in_(ids)))
     _add_to_usage(connection, 0, 0, -sum(row.state == GONE for row in rows))
 
 
-def _add_to_usage(connection: Connection, size: int, footprint: int, gone: int) -> Row[Any]:
+def _add_to_usage(connection: Connection, size: int, footprint: int, gone: int) -> _Row:
     sums = usage.update().values(
         size=usage.c.size + size, footprint=usage.c.footprint + footprint, gone=usage.c.gone + gone
     )

@@ -27,7 +27,7 @@ _CLIENT_OPTIONS = {
 # With these, a worker that has vanished or hangs soon loses its locks.
 _SESSION_SETTINGS = f"""
     SET lock_timeout = '{WAIT_SECONDS}s';
-    SET statement_timeout = '60s';
+    SET statement_timeout = '20s';
     SET idle_in_transaction_session_timeout = '30s';
     SET tcp_keepalives_idle = 20;
     SET tcp_keepalives_interval = 5;
@@ -100,6 +100,7 @@ class _HeldLocks:
             with suppress(DBAPIError):  # The connection may be stale.
                 return self._run("pg_try_advisory_lock", number)
         self._connection = self._engine.connect()
+        self._connection.detach()  # Or the pool would close it when a forked child frees its copy.
         for lost in self._numbers:
             self._run("pg_try_advisory_lock", lost)
         return self._run("pg_try_advisory_lock", number)
@@ -114,21 +115,26 @@ class _HeldLocks:
 
 
 def _engine(url: str, **settings: Any) -> Engine:
-    try:
-        parsed = make_url(url)
-    except ValueError:
-        raise ConnectionError("the URL's port is not a number") from None
+    parsed = make_url(url)
     try:
         engine = create_engine(parsed.set(query={**_CLIENT_OPTIONS, **parsed.query}), hide_parameters=True, **settings)
     except ImportError:
         raise ConnectionError('PostgreSQL needs psycopg. Run: pip install "apim-tools[postgres]"') from None
-    event.listen(engine, "connect", _set_up_session)
+    event.listen(engine, "do_connect", _connect)
     return engine
 
 
-def _set_up_session(connection: Any, _: object) -> None:
-    connection.execute(_SESSION_SETTINGS)
-    connection.commit()
+def _connect(_dialect: object, _record: object, arguments: list[Any], options: dict[str, Any]) -> Any:
+    from apim_tools.storage.sql.deadline import ImpatientConnection  # It needs psycopg, which is an extra.
+
+    connection = ImpatientConnection.connect(*arguments, **options)
+    try:
+        connection.execute(_SESSION_SETTINGS)
+        connection.commit()
+    except BaseException:
+        connection.close()
+        raise
+    return connection
 
 
 def _lock_number(name: str) -> int:
