@@ -123,7 +123,7 @@ class _Assembly:
         self._known_servers = known_servers
         self._build_one = build_one
         self.failures = dict(fetched.failures)
-        listed = frozenset({*fetched.services, *fetched.failures})
+        listed = fetched.listed
         self.pins = pins.copy() if pins else ProjectPins(listed)
         if fetched.project:
             for name in listed - self.pins.own_fixed.keys():

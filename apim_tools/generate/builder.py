@@ -30,7 +30,7 @@ from apim_tools.schema.fixed import nested_names, take_fixed
 from apim_tools.schema.prose import describe
 from apim_tools.schema.writer import SchemaWriter
 
-_CHANGES = frozenset({"PUT", "PATCH", "DELETE"})
+CHANGES = frozenset({"PUT", "PATCH", "DELETE"})
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,7 +178,7 @@ class _Builder:
         reads = self._settings.reads
         if reads is None or entry.key in self.pins.latecomers or not reads.admits(entry):
             return False
-        is_later_change = entry.method in _CHANGES and entry.key in self.pins.added
+        is_later_change = entry.method in CHANGES and self.pins.is_later(entry.key)
         if is_later_change and not reads.names_exactly(entry):
             self._warnings.append(
                 f"{entry.key} came later, so a glob in reads= does not make it a read. "

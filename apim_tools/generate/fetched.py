@@ -27,6 +27,10 @@ class Fetched:
     """How each service came into the project, as far as its listings tell."""
 
     @property
+    def listed(self) -> frozenset[str]:
+        return frozenset({*self.services, *self.failures})
+
+    @property
     def subject(self) -> Project | Parsed:
         """Names the project or the lone service in messages."""
         return self.project or self.services[ALONE]

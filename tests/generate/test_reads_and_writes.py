@@ -57,3 +57,14 @@ def test_a_glob_in_reads_covers_no_later_change(method):
         generator.generate()
     assert reads(generator) == ["searchMore", "searchOld"]
     assert 'add "searchReset" to reads=' in generator.generate().warnings[0]
+
+
+def test_a_restart_with_a_cache_lets_no_glob_cover_a_later_change(server, tmp_path):
+    def start(names):
+        return FunctionGenerator(f"{server.url}/api.json", reads=names, cache=tmp_path)
+
+    server.routes = {"/api.json": description(searchOld="put")}
+    assert reads(start("search*")) == ["searchOld"]
+    server.routes = {"/api.json": description(searchOld="put", searchNew="put")}
+    assert reads(start("search*")) == reads(start("search*")) == ["searchOld"]
+    assert reads(start(["search*", "searchNew"])) == ["searchNew", "searchOld"]

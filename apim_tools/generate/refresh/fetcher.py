@@ -16,6 +16,7 @@ from apim_tools.generate.gateways.project import Listing, Member, Members
 from apim_tools.generate.overlays import Action, Overlays
 from apim_tools.generate.refresh.reader import Reader
 from apim_tools.generate.refresh.stored import LISTINGS, CacheEntry, Owner
+from apim_tools.generate.sources.address import public_address
 from apim_tools.generate.sources.errors import is_down
 from apim_tools.generate.sources.remote import refreshing
 from apim_tools.generate.sources.throttle import Throttle
@@ -44,6 +45,11 @@ class Fetcher:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Fetcher, (self._source, self._overlays, self._cache)
+
+    @property
+    def address(self) -> str:
+        """What tells the source from others, whatever its credential."""
+        return public_address(self._source.project if isinstance(self._source, Members) else self._source)
 
     @property
     def failed(self) -> bool:

@@ -20,6 +20,7 @@ from apim_tools.generate.fetched import Fetched, cause_of
 from apim_tools.generate.filters import Filters
 from apim_tools.generate.identity import ProjectPins
 from apim_tools.generate.refresh.fetcher import Fetcher
+from apim_tools.generate.refresh.first_reads import FirstReads
 from apim_tools.generate.settings import Settings
 
 MAX_WAIT = 1.9
@@ -99,14 +100,17 @@ class LiveCatalog:
     def update(self, fetched: Fetched) -> Catalog:
         """The catalog of this version of the services. The caller holds the fetcher's lock."""
         history = self._shared_history() or _History()
+        first_reads = FirstReads(self.fetcher.address if self.settings.cache else "", self.settings)
+        pins = history.pins or ProjectPins(fetched.listed, first_reads.stored())
         build = build_catalog(
-            fetched, self.settings, self.filters, pins=history.pins, last=self._reusable, known_servers=history.servers
+            fetched, self.settings, self.filters, pins=pins, last=self._reusable, known_servers=history.servers
         )
         history.record(build.pins)
         if self.last is None and build.is_whole:
             self._require_fixed_names(build, fetched)
         _announce(build, self.last, is_project=fetched.project is not None)
         self.fetcher.store(build.up_to_date)
+        first_reads.store_once(build.reusable.services)
         if self.last is not None and self.last is not build.catalog:
             from apim_tools.search.service import keep_indexed  # Loading the ranking would slow every start.
 
