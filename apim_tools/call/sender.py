@@ -1,7 +1,7 @@
 """Carries a checked call to its outcome, for sync and async callers alike: route, credential, request and response."""
 
 from collections.abc import Callable, Container, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from time import monotonic
@@ -22,16 +22,19 @@ from apim_tools.catalog.function import Call, Function, blueprint_of
 from apim_tools.http import deadline
 from apim_tools.http.auth_flow import users_failure
 from apim_tools.http.exchange import Exchange
-from apim_tools.http.secrets import Secrets
+from apim_tools.http.secrets import Secrets, secrets_in_setting
 from apim_tools.http.spool import spool_of
 from apim_tools.http.transports import Transports
 from apim_tools.model.definition import Definition
+from apim_tools.model.operation import Place
 from apim_tools.model.outcome import Error, Outcome
 from apim_tools.model.page import Position
 from apim_tools.reply.paging.position import PageRequest, page_request
 from apim_tools.reply.reading import Reader
 from apim_tools.reply.shaping import Shape
 from apim_tools.reply.shortening import shorten_text
+from apim_tools.request.dialects.dropped_nulls import dropped_nulls_of
+from apim_tools.request.fixed_values import secrets_in_fixed
 
 NO_ROUTES = RouteEntry(Route(), "-")
 """The route of every call of a router that has no routes."""
@@ -130,7 +133,7 @@ class _RoutedCall:
         try:
             response = await deadline.run_within(self._route.timeout, self._send(), self._mode)
         except ArgumentError as error:
-            return self._failure("arguments", str(error))
+            return self._failure("arguments", self._secrets.mask(str(error)))
         except TimeoutError:
             arrived = self._exchange.unfinished_stream()
             if arrived is not None:
@@ -162,6 +165,10 @@ class _RoutedCall:
 
         reserved = [*(("header", name) for name in headers), *filter(None, places_of(auth))]
         fixed = await blueprint.fixed_values(evaluate) if self._options.fixed is None else self._options.fixed
+        for secret in secrets_in_fixed(fixed):
+            self._secrets.add(secret)
+        if auth is None and not _has_credential(headers, blueprint.operation.credential_places):
+            blueprint.demand_credentials(self._call.arguments)
         request = blueprint.request(self._call.arguments, fixed, route.base_url, reserved)
         request, self._asked = page_request(request, self._options.position, blueprint.paging)
         pass_trace_on(request)
@@ -172,6 +179,15 @@ class _RoutedCall:
         return await self._exchange.run(request, auth, follow)
 
     def _read(self, response: httpx.Response) -> Outcome:
+        room = self._route.max_reply_chars
+        dropped = dropped_nulls_of(self._call.arguments)
+        if not dropped or not response.is_success:
+            return self._read_within(response, room)
+        line = shorten_text(f"\n[Note: {dropped}]", room // 2)
+        outcome = self._read_within(response, room - len(line))
+        return replace(outcome, text=outcome.text + line, notes={**outcome.notes, "note": dropped})
+
+    def _read_within(self, response: httpx.Response, room: int) -> Outcome:
         reader = Reader(
             tool=self._blueprint,
             asked=self._asked,
@@ -179,7 +195,7 @@ class _RoutedCall:
             credential_query=self._exchange.credential_query,
             maybe_written=self._exchange.maybe_written,
             shape=Shape(self._route.shape, self._route) if self._route.shape else None,
-            max_chars=self._route.max_reply_chars,
+            max_chars=room,
             offered=self._options.offered,
         )
         return reader.read(response)
@@ -205,6 +221,12 @@ class _RoutedCall:
             may_be_applied=self._exchange.maybe_written,
             status=status,
         )
+
+
+def _has_credential(headers: Mapping[str, str], places: tuple[Place, ...]) -> bool:
+    """Whether a route's headers hold a secret, or fill one of the places where the description wants one."""
+    wanted = {name.lower() for location, name in places if location == "header"}
+    return any(name.lower() in wanted or any(secrets_in_setting(name, value)) for name, value in headers.items())
 
 
 async def evaluate_for(call: Call, mode: Mode, function: Callable[[Call], Any], what: str) -> object:

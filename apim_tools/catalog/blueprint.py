@@ -47,6 +47,9 @@ class Blueprint(Definition, frozen=True, dict=True, weakref=True):
     membership: Membership | None = None
     """None for a service that is in no project."""
 
+    def __repr__(self) -> str:
+        return f"<Blueprint {self.name}>"  # A fixed value may be a secret.
+
     @property
     def definition(self) -> Definition:
         return Definition(self.name, self.description, self.schema, self.metadata, self.dialect)
@@ -100,8 +103,15 @@ class Blueprint(Definition, frozen=True, dict=True, weakref=True):
         reserved: Collection[Place] = (),
     ) -> httpx.Request:
         """The request with the `fixed_values` filled in. No argument can set a `reserved` place."""
-        plain = self.translation.to_send(checked) if self.translation else checked
-        return self.builder.request(self.address(base_url), plain, fixed, reserved)
+        return self.builder.typed_request(self.address(base_url), self._to_send(checked), fixed, reserved)
+
+    def demand_credentials(self, checked: Mapping[str, Any]) -> None:
+        """For a call whose route has no credential. Raises `ArgumentError` unless its arguments carry their own."""
+        if self.operation.credential_places:
+            self.builder.demand_credentials(self._to_send(checked))
+
+    def _to_send(self, checked: Mapping[str, Any]) -> Mapping[str, Any]:
+        return self.translation.to_send(checked) if self.translation else checked
 
     def address(self, base_url: str | None) -> str:
         address = base_url or self.operation.server

@@ -1,5 +1,6 @@
 """Numbers that keep their digits. One that a float can't hold is a `Decimal`, from its text to the wire."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
@@ -9,6 +10,7 @@ from msgspec import MsgspecError, to_builtins
 from msgspec.json import Decoder, Encoder
 
 _LARGEST_EXPONENT = 300
+_ENDS_IN_ZERO = re.compile(r"-?[0-9]{1,100}\.[0-9]{0,98}0(E-[0-9]{1,2})?|-?0E-[0-9]{1,2}")
 
 
 def exact(given: str | Decimal) -> float | Decimal:
@@ -23,14 +25,24 @@ def exact(given: str | Decimal) -> float | Decimal:
     return number if is_lossy and abs(number.adjusted()) < _LARGEST_EXPONENT else rounded
 
 
+def as_written(given: str | Decimal) -> float | Decimal:
+    """Like `exact`, but zeros at the end count too: "1500000000.000100" may be an id."""
+    number = exact(given)
+    if isinstance(number, Decimal) or not _ENDS_IN_ZERO.fullmatch(str(given)):
+        return number
+    return Decimal(given)
+
+
 def is_whole(number: float | Decimal) -> bool:
     """Past 2**53 a float is whole only because it has lost digits."""
     return number == int(number) and (isinstance(number, Decimal) or abs(number) <= 2**53)
 
 
 def number_text(number: float | Decimal) -> str:
-    """Few servers read 1e-07, and an id of 4711.0 finds nothing."""
-    return str(int(number)) if is_whole(number) else format(Decimal(str(number)), "f")
+    """Few servers read 1e-07, and an id of 4711.0 finds nothing. A `Decimal` keeps its zeros."""
+    if isinstance(number, float) and is_whole(number):
+        return str(int(number))
+    return format(Decimal(str(number)), "f")
 
 
 def as_plain(value: Any) -> Any:
@@ -52,5 +64,5 @@ def from_plain(value: Any, originals: list[Any]) -> Any:
     return value
 
 
-decode = Decoder(float_hook=exact).decode
+decode = Decoder(float_hook=as_written).decode
 encode = Encoder(decimal_format="number").encode

@@ -121,6 +121,8 @@ class Operation(Struct, frozen=True, gc=False):
     responses: Responses
     paging: dict[str, Any] = {}
     """What the description says of paging, under the names of its extensions."""
+    credential_places: tuple[Place, ...] = ()
+    """The parameters and form fields that are required only where a call has no credential."""
 
 
 def place(location: str, name: str) -> Place:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from apim_tools.model.operation import Body, Operation, Parameter, Place, place
 from apim_tools.openapi.bodies import BodyReader
 from apim_tools.openapi.content_types import content_type_parameter
+from apim_tools.openapi.credentials import with_optional_credentials
 from apim_tools.openapi.document import Warn
 from apim_tools.openapi.exports import exporter_of
 from apim_tools.openapi.parameters import ParameterReader
@@ -51,7 +52,7 @@ class OperationReader:
         body = self._bodies.read(entry.method, fields, declared) or self._open_body(entry)
         if body and body.text_types:
             parameters = (*parameters, content_type_parameter(self.table, body))
-        return Operation(
+        operation = Operation(
             method=entry.method,
             path=path.template,
             operation_id=entry.operation_id,
@@ -71,6 +72,7 @@ class OperationReader:
             responses=Unread(self._document, fields, self._preferred),
             paging={} if _PAGING.isdisjoint(fields) else {key: mapping(fields.get(key)) for key in sorted(_PAGING)},
         )
+        return with_optional_credentials(self.table, operation)
 
     def _open_body(self, entry: ListedOperation) -> Body | None:
         """Gateways leave bodies out of their exports, and a wildcard stands for operations that nobody described."""

@@ -13,6 +13,7 @@ _MEMBERS = {
     "from": {"type": "string", "description": "For move and copy."},
     "value": {"description": "For add, replace and test."},
 }
+_NEEDS = {"add": "value", "replace": "value", "test": "value", "move": "from", "copy": "from"}
 _IN_MEMORY = ("contractresolver", "serializeroptions")
 _OF_A_WHOLE_VALUE = frozenset({"required", "minProperties", "dependentRequired", "conditions", "default"})
 
@@ -23,9 +24,18 @@ def is_step(node: Node) -> bool:
 
 def is_needed_value(node: Node, step: Mapping[str, Any], name: str) -> bool:
     """Whether this member is the `value` of a step that must have one, so that a null there is meant."""
-    if name.lower() != "value" or not is_step(node):
-        return False
-    return any(str(key).lower() == "op" and str(op).lower() in ("add", "replace", "test") for key, op in step.items())
+    return name.lower() == "value" and is_step(node) and _needed_member(step) == "value"
+
+
+def missing_member(step: Mapping[str, Any]) -> str | None:
+    """The member that the step's `op` needs and the step lacks. Some servers would take a missing `value` for null."""
+    needed = _needed_member(step)
+    return None if any(name.lower() == needed for name in step) else needed
+
+
+def _needed_member(step: Mapping[str, Any]) -> str | None:
+    op = next((value for name, value in step.items() if str(name).lower() == "op"), None)
+    return _NEEDS.get(str(op).lower())
 
 
 def is_steps(table: SchemaTable, node: Node) -> bool:

@@ -11,11 +11,13 @@ from apim_tools.model.operation import IN_CONSTANT, LOCATIONS, Operation, Parame
 from apim_tools.openapi import media
 from apim_tools.request.arguments.checker import Checker, Values
 from apim_tools.request.arguments.problems import Unsendable, refusal
+from apim_tools.request.arguments.text_bodies import TYPE_KEY, in_chosen_type
 from apim_tools.request.bodies import form_pairs, write_body
+from apim_tools.request.delete_options import with_delete_options
 from apim_tools.request.fixed import with_fixed
+from apim_tools.request.fixed_values import FixedValues, Placed
 from apim_tools.request.paths import PathWriter, filled_query
 from apim_tools.request.styles import Pair, as_content, escaped, expanded, pairs, query_string, verbatim
-from apim_tools.request.text_bodies import TYPE_KEY, in_chosen_type
 from apim_tools.request.xml import xml_if_declared
 from apim_tools.schema.argument_names import spells
 from apim_tools.schema.layout import Layout
@@ -25,6 +27,7 @@ class RequestBuilder:
     def __init__(self, table: SchemaTable, operation: Operation, layout: Layout, *, validate: bool) -> None:
         self._table, self._operation, self._layout = table, operation, layout
         self.checker = Checker(table, layout, operation.body, validate=validate)
+        self._fixed = FixedValues(table, operation, layout)
         self._by_location: dict[str, list[tuple[str, Parameter]]] = {location: [] for location in LOCATIONS}
         for parameter in operation.parameters:
             self._by_location[parameter.location].append((value_key(parameter.location, parameter.name), parameter))
@@ -37,11 +40,37 @@ class RequestBuilder:
     def request(
         self, base_url: str, checked: Mapping[str, Any], fixed: Mapping[str, Any], reserved: Collection[Place]
     ) -> httpx.Request:
+        """The request with the fixed values exactly as they are given, so that they may be stand-ins."""
+        return self._request(base_url, checked, self._fixed.as_given(fixed), reserved)
+
+    def typed_request(
+        self, base_url: str, checked: Mapping[str, Any], fixed: Mapping[str, Any], reserved: Collection[Place]
+    ) -> httpx.Request:
+        """The request to send, with each fixed value in the type of its place."""
+        return self._request(base_url, checked, self._fixed.typed(fixed), reserved)
+
+    def demand_credentials(self, checked: Mapping[str, Any]) -> None:
+        """For a call whose route has no credential. Raises `ArgumentError` unless its arguments carry their own."""
+        names = self.checker.names
+        values = names.values(checked, [], checked=True)
+        problems = []
+        for location, name in self._operation.credential_places:
+            path = ("body", name) if location == "body" else (value_key(location, name),)
+            holder = values.get("body", {}) if location == "body" else values
+            if path[-1] not in holder and (location, name) not in self._layout.fixed:
+                problems.append((names.label(path), "is required, because the application has no credential for this"))
+        if problems:
+            raise refusal(problems)
+
+    def _request(
+        self, base_url: str, checked: Mapping[str, Any], fixed: Placed, reserved: Collection[Place]
+    ) -> httpx.Request:
         names = self.checker.names
         values = names.values(checked, [], checked=True)
         try:
             if self._layout.withheld:
                 values = with_fixed(self._table, self._operation, self._layout, values, fixed)
+            values = with_delete_options(self._table, self._operation, values)
             return self._write(base_url, values, reserved)
         except Unsendable as error:
             raise refusal([(names.label(error.path), str(error))]) from None

@@ -4,22 +4,21 @@
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import unquote_plus
 from xml.etree.ElementTree import ParseError, fromstring
 
 from msgspec.json import Decoder
 
-from apim_tools.base.errors import ArgumentError
-from apim_tools.model.operation import ANYTHING, Body, Node, Operation, Place, SchemaTable, value_key
+from apim_tools.model.operation import ANYTHING, Body, Node, Operation, SchemaTable, value_key
 from apim_tools.openapi import media
 from apim_tools.request.arguments.checker import Values
 from apim_tools.request.arguments.problems import Unsendable
-from apim_tools.request.arguments.repair import Copier, NotJSON
+from apim_tools.request.arguments.text_bodies import in_chosen_type
 from apim_tools.request.bodies import body_for
+from apim_tools.request.fixed_values import Placed
 from apim_tools.request.styles import as_text, unsafe
-from apim_tools.request.text_bodies import in_chosen_type
 from apim_tools.schema.argument_names import spells
 from apim_tools.schema.fixed import record_properties, records, xml_names
 from apim_tools.schema.layout import Layout
@@ -28,11 +27,8 @@ _TABLES = ("text/csv", "text/tab-separated-values")
 _CELL = re.compile(r"[\w .-]+")  # A call may choose the delimiter, so any other character ends a column's name.
 
 
-def with_fixed(
-    table: SchemaTable, operation: Operation, layout: Layout, values: Values, fixed: Mapping[str, Any]
-) -> Values:
+def with_fixed(table: SchemaTable, operation: Operation, layout: Layout, values: Values, given: Placed) -> Values:
     """Raises `Unsendable` for a value of the model's that can't be made safe."""
-    given = {place: _usable(operation, place, fixed.get(name)) for place, name in layout.fixed.items()}
     values = values.copy()
     for parameter in layout.parameters:
         key, style = value_key(parameter.location, parameter.name), parameter.style
@@ -47,17 +43,6 @@ def with_fixed(
         body = body_for(in_chosen_type(operation.body, values), value | members if isinstance(value, dict) else value)
         values["body"] = _BodyGuard(table, body, layout.withheld, members).apply(value)
     return values
-
-
-def _usable(operation: Operation, place: Place, value: Any) -> Any:
-    """The model can't mend a fixed value and mustn't learn it, so the refusal gives neither its name nor its value."""
-    try:
-        value = Copier().copy(value)
-    except NotJSON:
-        value = None
-    if value is None or any(unsafe(p, value) for p in operation.parameters if (p.location, p.name) == place):
-        raise ArgumentError("Not sent. A value that the application sets for this call is missing or unusable.")
-    return value
 
 
 class _BodyGuard:
@@ -88,7 +73,7 @@ class _BodyGuard:
         return self._without_withheld(value, self._body.schema, nested=False) | self._members
 
     def _without_withheld(self, value: Any, index: int, *, nested: bool) -> Any:
-        """A declared top-level property stays, even with a like name such as `userId` beside a fixed `user_id`."""
+        """A declared top-level property stays, even with a like name such as `_id` beside a fixed `id`."""
         if isinstance(value, list) and self._body.kind == "xml":
             return [self._without_withheld(item, index, nested=True) for item in value]
         if not isinstance(value, dict):

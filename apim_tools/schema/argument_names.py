@@ -13,6 +13,7 @@ BODY: Place = ("body", "")
 """The place of the whole body. One of its properties has the place `("body", name)`."""
 _ARGUMENT_NAME = re.compile(r"(?!self$)[A-Za-z_][A-Za-z0-9_]{0,63}")
 _REFUSED = re.compile(r"[^A-Za-z0-9_]+")
+_BETWEEN_WORDS = re.compile(r"(?<=[^\W_])[-_. ](?=[^\W_])")
 _is_legal = lru_cache(maxsize=4096)(_ARGUMENT_NAME.fullmatch)
 
 
@@ -73,6 +74,12 @@ def spells(name: str, others: Iterable[str]) -> bool:
     """Whether a server may take the name for one of the others: many read `Tenant-ID[]` as `tenant_id`."""
     spellings = {_loosely(name), _loosely(name.partition("[")[0].partition("\0")[0])}
     return any(_loosely(other) in spellings for other in others)
+
+
+@lru_cache(maxsize=4096)
+def spelling(name: str) -> str:
+    """The same for `tenant_id`, `tenantId` and `Tenant-Id`. Any other mark, as in `$id`, makes a new name."""
+    return _BETWEEN_WORDS.sub("", name.removesuffix("[]")).casefold()
 
 
 def _loosely(name: str) -> str:

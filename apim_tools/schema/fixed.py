@@ -5,27 +5,44 @@ from typing import Any
 
 from apim_tools.model.operation import Node, Operation, Place, SchemaTable, add
 from apim_tools.openapi.values import text
+from apim_tools.schema.argument_names import spelling
 
 _MAY_EMPTY = ("properties", "required", "minProperties", "dependentRequired")
 
 
 def take_fixed(table: SchemaTable, operation: Operation, fixed: Collection[str]) -> tuple[dict[Place, str], int | None]:
     """The places that fixed arguments fill, and the body's schema without them."""
-    taken = {
-        (p.location, p.name): name
-        for p in operation.parameters
-        for name in fixed
-        if name == p.name or (p.location == "header" and name.lower() == p.name.lower())
-    }
+    in_parameters = _fixed_names([p.name for p in operation.parameters], fixed)
+    taken = {(p.location, p.name): in_parameters[p.name] for p in operation.parameters if p.name in in_parameters}
     if (body := operation.body) is None:
         return taken, None
     declared = record_properties(table, body.schema)
-    found = {name: name for name in sorted(declared.keys() & fixed)}
+    found = _fixed_names(sorted(declared), fixed)
     if body.kind == "xml":  # A property is fixed, too, if it is written under the same XML name as a fixed one.
-        wire = {wire: name for name in fixed for wire in xml_names(table, name, declared.get(name, []))}
-        found = {key: wire[n] for key in declared for n in xml_names(table, key, declared[key]) if n in wire} | found
+        found = _fixed_by_xml_name(table, declared, {name: name for name in fixed} | found) | found
     taken |= {("body", key): name for key, name in found.items()}
     return taken, _without(table, body.schema, found) if found else body.schema
+
+
+def _fixed_names(names: list[str], fixed: Collection[str]) -> dict[str, str]:
+    """For each name that spells a fixed one, which that is. Of two fixed spellings, the exact one wins."""
+    by_spelling = {spelling(name): name for name in sorted(fixed, reverse=True)}
+    return {
+        name: name if name in fixed else by_spelling[spelling(name)] for name in names if spelling(name) in by_spelling
+    }
+
+
+def _fixed_by_xml_name(table: SchemaTable, declared: dict[str, list[int]], fixed: dict[str, str]) -> dict[str, str]:
+    """`fixed` maps each property that is known to be fixed to its fixed name."""
+    on_wire = {
+        spelling(wire): name for key, name in fixed.items() for wire in xml_names(table, key, declared.get(key, []))
+    }
+    return {
+        key: on_wire[spelling(wire)]
+        for key, schemas in declared.items()
+        for wire in xml_names(table, key, schemas)
+        if spelling(wire) in on_wire
+    }
 
 
 def records(table: SchemaTable, index: int) -> list[int]:

@@ -1,9 +1,12 @@
 import json
 from pathlib import Path
 
+import httpx
 import pytest
+from pydantic import SecretStr
 
-from apim_tools import ArgumentError, FunctionGenerator, SettingsError, context
+from apim_tools import ArgumentError, FunctionGenerator, Router, SettingsError, context
+from apim_tools.catalog.function import blueprint_of
 from tests.loopback import describe
 from tests.making import body, catalog_of, function_of, parameter, record, sent
 
@@ -11,6 +14,7 @@ FORM, XML, LINES = "application/x-www-form-urlencoded", "application/xml", "appl
 XERO = Path(__file__).parents[3] / "shared" / "specs" / "xero-payroll-au.yaml"
 
 ACME = {"tenant": "acme"}
+SECRET = "open-sesame"
 
 
 @pytest.mark.parametrize("layout", ["flat", "grouped"])
@@ -96,9 +100,60 @@ def test_an_operation_that_loses_the_name_is_withheld_until_it_has_it_again():
 
 @pytest.mark.filterwarnings("ignore:fixed does not set")
 def test_a_declared_property_of_a_like_name_is_left_alone():
-    union = {"oneOf": [record("userId", userId="string"), record("email")]}
-    function = function_of(body(union), "/{user_id}", fixed={"user_id": "me"})
-    assert sent(function, {"body": {"userId": "kim", "USER_ID": "evil"}}) == {"userId": "kim"}
+    union = {"oneOf": [record("_id", _id="string"), record("email")]}
+    function = function_of(body(union), "/{id}", fixed={"id": "me"})
+    assert sent(function, {"body": {"_id": "kim", "ID": "evil"}}) == {"_id": "kim"}
+
+
+@pytest.mark.parametrize("layout", ["flat", "grouped"])
+def test_it_holds_in_every_spelling_and_in_the_type_of_each_place(layout):
+    declared = [
+        parameter("tenantID", schema={"type": "integer"}),
+        parameter("Tenant-Id", "header"),
+        parameter("tenant_idea"),
+    ]
+    schema = record(tenantId="integer", TENANT_ID="string", **{"tenant-id": array({"type": "integer"})})
+    function = function_of({"parameters": declared, **body(schema)}, fixed={"tenant_id": "7"}, layout=layout)
+    request = function.request({"tenant_idea": "x"} if layout == "flat" else {"query": {"tenant_idea": "x"}})
+    assert (request.url.query, request.headers["tenant-id"]) == (b"tenantID=7&tenant_idea=x", "7")
+    assert json.loads(request.content) == {"tenantId": 7, "TENANT_ID": "7", "tenant-id": [7]}
+    assert str(function.json_schema).lower().count("tenant") == 1
+
+
+@pytest.mark.parametrize(("value", "text"), [(["All"], "All"), (True, "true"), (7, "7")])
+def test_a_value_becomes_a_string_where_its_place_takes_one(value, text):
+    assert sent(function_of(body(record(mode="string")), fixed={"mode": value}), {}) == {"mode": text}
+
+
+def test_each_of_two_fixed_spellings_keeps_its_own_place():
+    function = function_of(body(record(user_id="string", userId="string")), fixed={"user_id": "a", "userId": "b"})
+    assert sent(function, {}) == {"user_id": "a", "userId": "b"}
+
+
+def test_a_stand_in_for_a_fixed_value_is_not_converted():
+    """Paused approvals hold a digest of this request."""
+    blueprint = blueprint_of(function_of(body(record(tags=array({"type": "string"}))), fixed={"tags": ["a"]}))
+    assert blueprint.builder.request("http://a.invalid", {}, {"tags": "fixed"}, ()).content == b'{"tags":"fixed"}'
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("code", SecretStr(SECRET)), ("code", lambda _: SecretStr(SECRET)), ("api_key", SECRET)]
+)
+@pytest.mark.parametrize("status", [200, 400])
+def test_a_secret_is_sent_and_shown_nowhere(name, value, status, caplog):
+    caplog.set_level("DEBUG")
+    operation = {"parameters": [parameter(name), parameter("tenant")], **body(record(**{name: "string"}))}
+    function = function_of(operation, fixed={name: value, "tenant": "acme-europe"})
+    seen = []
+
+    def echo(request):
+        seen.append(request)
+        return httpx.Response(status, json={"url": str(request.url), "body": request.content.decode()})
+
+    reply = Router(transport=httpx.MockTransport(echo)).call(function, {})
+    assert (seen[0].url.params[name], json.loads(seen[0].content)) == (SECRET, {name: SECRET})
+    assert "acme-europe" in reply.text
+    assert SECRET not in f"{reply.text} {reply.data} {reply!r} {function!r} {blueprint_of(function)!r} {caplog.text}"
 
 
 def test_it_holds_however_deep_the_alternative_that_declares_it():
@@ -201,8 +256,8 @@ def test_tools_that_still_offer_the_name_are_named_in_a_warning(layout):
     paths = {
         "/{tenant}": {"get": {"operationId": "held"}},
         "/a": {"post": {"operationId": "nested", **body(record(lines=array(record(tenant="string"))))}},
-        "/b": {"get": {"operationId": "respelled", "parameters": [parameter("Tenant")]}},
+        "/b": {"get": {"operationId": "respelled", "parameters": [parameter("$tenant")]}},
     }
-    with pytest.warns(UserWarning, match=r"offer it: nested \(tenant\), respelled \(Tenant\)\.") as caught:
+    with pytest.warns(UserWarning, match=r"offer it: nested \(tenant\), respelled \(\$tenant\)\.") as caught:
         catalog = catalog_of(paths, fixed=ACME, layout=layout)
     assert [(str(one.message), one.filename.endswith("making.py")) for one in caught] == [(*catalog.warnings, True)]

@@ -42,7 +42,7 @@ def test_a_slip_with_one_meaning_is_repaired(schema, given, text):
 @pytest.mark.parametrize(
     ("schema", "given"),
     [
-        *[("integer", value) for value in ("3.5", 3.5, True, "1_000", "٣", "", "007")],
+        *[("integer", value) for value in ("3.5", 3.5, True, "1_000", "٣", "", "0x7")],
         *[("boolean", value) for value in ("yes", 1)],
         *[("string", value) for value in (True, ["a"], "\ud800", b"bytes")],
         *[("number", value) for value in (float("nan"), "Infinity", "1e999")],

@@ -4,7 +4,10 @@ from decimal import Decimal
 
 import pytest
 
-from apim_tools import ArgumentError
+from apim_tools import ArgumentError, FunctionGenerator
+from apim_tools.catalog.function import blueprint_of
+from apim_tools.model import numbers
+from tests.loopback import describe
 from tests.making import body, function_of, parameter, record, sent, taking
 
 NUMBER = {"type": "number"}
@@ -100,3 +103,47 @@ def test_a_long_whole_decimal_is_an_integer(digits):
 def test_a_number_too_large_for_a_decimal_is_refused(arguments):
     with pytest.raises(ArgumentError):
         taking(record(m="object")).request(arguments)
+
+
+ZEROS = ["1500000000.000100", "1500000000.000000", "19.90", "4711.0", "0.00000010", "-0.50", "007", "00.50"]
+
+
+def everywhere(media_type, dialect="portable"):
+    declared = [parameter(place, place, NUMBER) for place in ("path", "query", "header", "cookie")]
+    operation = {"parameters": declared, **body(record(n=NUMBER, many={"type": "array", "items": NUMBER}), media_type)}
+    [function] = FunctionGenerator(describe({"/{path}": {"post": operation}}), dialect=dialect).generate()
+    return function
+
+
+@pytest.mark.parametrize("dialect", ["portable", "strict", "gemini"])
+@pytest.mark.parametrize("media_type", ["application/x-www-form-urlencoded", "multipart/form-data", "application/xml"])
+@pytest.mark.parametrize("digits", ZEROS)
+def test_a_number_that_is_given_as_text_keeps_its_zeros(digits, media_type, dialect):
+    arguments = dict.fromkeys(["path", "query", "header", "cookie", "n", "many"], digits)
+    request = everywhere(media_type, dialect).request(arguments)
+    assert request.url.raw_path.decode() == f"/{digits}?query={digits}"
+    assert (request.headers["header"], request.headers["cookie"]) == (digits, f"cookie={digits}")
+    assert sum(request.content.decode().count(f"{lead}{digits}") for lead in "=\n>") == 2
+
+
+@pytest.mark.parametrize(("digits", "written"), [("1500000000.000100", "1500000000.000100"), ("007", '"007"')])
+def test_json_keeps_the_zeros_too(digits, written):
+    assert taking(record(n="number")).request({"n": digits}).content.decode() == f'{{"n":{written}}}'
+
+
+@pytest.mark.parametrize("digits", ZEROS)
+def test_the_zeros_survive_each_form_in_which_an_approval_stores_them(digits):
+    function = everywhere("application/x-www-form-urlencoded")
+    checked = blueprint_of(function).check({"path": digits, "query": 2.0, "n": digits, "many": [3.0]})
+    edited = numbers.from_plain(numbers.as_plain(checked), [checked])
+    for stored in (checked, numbers.encode(checked).decode(), edited):
+        request = function.request(stored)
+        assert (request.url.raw_path.decode(), request.content.decode()) == (f"/{digits}?query=2", f"n={digits}&many=3")
+
+
+def test_a_number_with_leading_zeros_is_still_checked():
+    function = taking(record(n={"type": "integer", "maximum": 12}))
+    assert sent(function, {"n": "09"}) == {"n": "09"}
+    for wrong in ("013", "01.5"):
+        with pytest.raises(ArgumentError):
+            function.request({"n": wrong})

@@ -1,11 +1,15 @@
 """JSON Patch (RFC 6902) and merge patch (RFC 7396), as real descriptions give them."""
 
+import httpx
 import pytest
 
-from apim_tools import ArgumentError
+from apim_tools import ArgumentError, FunctionGenerator, Route, Router
+from langchain_apim import APIMToolkit
+from tests.loopback import describe
 from tests.making import body, function_of, parameter, record, ref, sent
 
 PATCH, MERGE = "application/json-patch+json", "application/merge-patch+json"
+STRATEGIC = "application/strategic-merge-patch+json"
 STEP = record("op", "path", "value", op="string", path="string", value={"type": "object", "nullable": True})
 STEPS = {"type": "array", "items": STEP}
 CHANGES = [
@@ -98,3 +102,58 @@ def test_steps_in_an_envelope_are_sent_in_it(offered):
 def test_a_description_that_allows_any_array_allows_a_server_s_own_steps(schema):
     steps = [{"op": "increment", "path": "/stock", "value": 1}]
     assert sent(patching(schema, PATCH), {"body": steps}) == steps
+
+
+@pytest.mark.parametrize(
+    ("op", "member"), [("add", "value"), ("replace", "value"), ("test", "value"), ("copy", "from")]
+)
+@pytest.mark.parametrize("schema", [STEPS, {}])
+def test_a_step_that_lacks_what_its_op_needs_is_refused(schema, op, member):
+    with pytest.raises(ArgumentError, match=rf"body\[0\].{member}: is required"):
+        patching(schema, PATCH).request({"body": [{"op": op, "path": "/a"}]})
+
+
+@pytest.mark.parametrize(
+    ("preferred", "expected"), [(None, STRATEGIC), ("application/json", STRATEGIC), (MERGE, MERGE)]
+)
+def test_a_patch_is_strategic_unless_another_offered_type_is_preferred(preferred, expected):
+    function = patching({"type": "object"}, PATCH, MERGE, STRATEGIC, preferred_content_type=preferred)
+    assert function.request({"body": {}}).headers["Content-Type"] == expected
+
+
+def test_only_a_patch_takes_a_preferred_patch_type_for_a_range():
+    function = patching(record(a="string"), "*/*", method="post", preferred_content_type=STRATEGIC)
+    assert function.request({"a": "b"}).headers["Content-Type"] == "application/json"
+
+
+def test_a_dry_run_in_the_query_is_repeated_in_the_options_of_a_delete():
+    options = record(dryRun={"type": "array", "items": {"type": "string"}}, kind="string")
+    operation = {"parameters": [parameter("dryRun")], **body(ref("v1.DeleteOptions"), required=False)}
+    function = function_of(operation, method="delete", root={"components": {"schemas": {"v1.DeleteOptions": options}}})
+    assert sent(function, {"query_dryRun": "All", "kind": "DeleteOptions"})["dryRun"] == ["All"]
+    assert function.request({"query_dryRun": "All"}).content == b""
+
+
+def editing(**options):
+    schema = record(title="string", note="string", address=record(zip="string"))
+    operation = {"operationId": "edit", "parameters": [parameter("q")], **body(schema, MERGE)}
+    return FunctionGenerator(describe({"/a": {"patch": operation}}), **options)
+
+
+def answering(**route):
+    return Router(default=Route(**route), transport=httpx.MockTransport(lambda _: httpx.Response(200, text="x" * 999)))
+
+
+@pytest.mark.parametrize("dialect", ["portable", "strict", "gemini"])
+def test_a_null_that_is_dropped_from_a_merge_patch_is_told(dialect):
+    arguments = {"q": None, "title": "A", "note": None, "address": {"zip": None}}
+    told = "null left these unchanged: note, address.zip. To remove a field, list it in set_null."
+    reply = answering(max_reply_chars=500).call(editing(dialect=dialect).generate()["edit"], arguments)
+    assert told in reply.text
+    assert len(reply.text) <= 500
+    assert told in APIMToolkit(editing(dialect=dialect), router=answering()).get_tools()[0].invoke(arguments)
+
+
+@pytest.mark.parametrize("arguments", [{"title": "A", "q": None}, {"note": None, "set_null": ["note"]}])
+def test_nothing_is_told_where_no_null_was_dropped(arguments):
+    assert answering().call(editing().generate()["edit"], arguments).text == "x" * 999

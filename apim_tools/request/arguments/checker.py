@@ -8,12 +8,14 @@ from collections.abc import Iterator, Mapping
 from itertools import chain
 from typing import Any
 
+from apim_tools.model.numbers import is_whole
 from apim_tools.model.operation import OPEN_QUERY, Body, Node, SchemaTable, types_of, value_key
+from apim_tools.openapi.patches import is_steps, missing_member
 from apim_tools.request.arguments.problems import Explainer, Problem, dotted, refusal, unknown
 from apim_tools.request.arguments.repair import Copier, NotJSON, Repairer, from_json, takes_null
+from apim_tools.request.arguments.text_bodies import TYPE_KEY, in_chosen_type, type_problems
 from apim_tools.request.arguments.validation import Validators, compile_validator
 from apim_tools.request.styles import unsafe
-from apim_tools.request.text_bodies import TYPE_KEY, in_chosen_type, type_problems
 from apim_tools.schema.inlining import branches
 from apim_tools.schema.layout import Layout
 
@@ -31,6 +33,8 @@ class Checker:
         self._guarded = [(value_key(p.location, p.name), p) for p in layout.parameters if p.location != "query"]
         self._validators = Validators(table)
         self._untyped_body = layout.body is not None and _is_untyped(table, table[layout.body])
+        self._has_fields = body is not None and body.kind in ("form", "multipart", "xml")
+        self._is_json_patch = layout.body is not None and is_steps(table, table[layout.body])
         self._body_with_types = body if body and body.text_types and TYPE_KEY in self._root["properties"] else None
 
     def check(self, arguments: Any) -> dict[str, Any]:
@@ -42,13 +46,26 @@ class Checker:
             values["body"] = from_json(from_json(values["body"], dict), list)
         found = self._sort_open_query(values) if _OPEN_QUERY in values else []
         if copier.saw_whole_float or not self._validator.is_valid(values):
-            values = Repairer(self._table, self._validators).repair(values, self._root)
+            repairer = Repairer(self._table, self._validators)
+            values = repairer.repair(values, self._root)
             if self._validate:
                 found += Explainer(self._validators).problems(self._validator, values)
+            values = repairer.with_leading_zeros(values)
+        if self._validate and self._is_json_patch:
+            found += _incomplete_steps(values.get("body"))
+        if copier.saw_whole_float:
+            values = self._without_points(values)
         found += self._unsendable(values)
         if problems or found:
             raise refusal(problems + [(self.names.label(problem.path), problem.text) for problem in found])
         return self.names.arguments(values)
+
+    def _without_points(self, values: Values) -> Values:
+        """Outside JSON 2.0 is written as 2. Stored as a float, it would come back as the text "2.0", which is not."""
+        plain = {key: value if key == "body" else _as_integer(value) for key, value in values.items()}
+        if self._has_fields and isinstance(plain.get("body"), dict):
+            plain["body"] = {name: _as_integer(value) for name, value in plain["body"].items()}
+        return plain
 
     def _parses_body(self, values: Values) -> bool:
         """Whether a body that is given as a string is taken for JSON text."""
@@ -85,6 +102,19 @@ class Checker:
                 yield Problem((key,), text)
         if self._body_with_types:
             yield from type_problems(self._body_with_types, values)
+
+
+def _as_integer(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_as_integer(item) for item in value]
+    return int(value) if isinstance(value, float) and is_whole(value) else value
+
+
+def _incomplete_steps(steps: Any) -> Iterator[Problem]:
+    for position, step in enumerate(steps if isinstance(steps, list) else ()):
+        name = missing_member(step) if isinstance(step, dict) else None
+        if name:
+            yield Problem(("body", position, name), "is required for this op")
 
 
 def _copied(arguments: Any, copier: Copier) -> dict[str, Any]:

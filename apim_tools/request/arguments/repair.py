@@ -12,7 +12,7 @@ from uuid import UUID
 
 from msgspec import MsgspecError
 
-from apim_tools.model.numbers import decode, encode, exact, is_whole, number_text
+from apim_tools.model.numbers import as_written, decode, encode, is_whole, number_text
 from apim_tools.model.operation import ANYTHING, Node, SchemaTable, types_of
 from apim_tools.openapi.patches import is_needed_value
 from apim_tools.openapi.schemas.keywords import kind_of
@@ -21,6 +21,7 @@ from apim_tools.schema.inlining import branches
 
 MAX_DEPTH = 100
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,99})(?:\.[0-9]{1,99})?(?:[eE][-+]?[0-9]{1,2})?")
+_PADDED = re.compile(r"-?0[0-9]{1,99}(?:\.[0-9]{1,99})?")
 _MOST_TRIALS = 5_000
 _DEEPEST = 150
 
@@ -50,7 +51,7 @@ class Copier:
     def _unusual(self, value: Any, depth: int) -> Any:
         if isinstance(value, float | Decimal) and math.isfinite(value):
             self.saw_whole_float |= float(value).is_integer()
-            return exact(value) if isinstance(value, Decimal) else float(value)
+            return as_written(value) if isinstance(value, Decimal) else float(value)
         if isinstance(value, Enum):
             return self.copy(value.value, depth + 1)
         if isinstance(value, date | time):
@@ -80,10 +81,16 @@ class Repairer:
     def __init__(self, table: SchemaTable, validators: Validators) -> None:
         self._table, self._validators = table, validators
         self._trials = _MOST_TRIALS
+        self._padded: dict[int, tuple[Decimal, str]] = {}
+        """Each number that stands for a text with leading zeros, and that text, by the number's `id`."""
 
     def repair(self, value: Any, node: Node, depth: int = 0) -> Any:
-        if depth > _DEEPEST:
+        if depth > _DEEPEST or id(value) in self._padded:
             return value
+        if _is_padded_number(value, types_of(node)):
+            number = Decimal(value)
+            self._padded[id(number)] = number, value
+            return number
         value = _as_one_of(types_of(node), self._spelt(value, node))
         if isinstance(value, dict):
             value = self._members(value, node, depth + 1)
@@ -93,9 +100,19 @@ class Repairer:
             value = [self.repair(item, inner, depth + 1) for item, inner in zip(value, nodes, strict=True)]
         return self._alternative(value, node, depth + 1) if "anyOf" in node else value
 
+    def with_leading_zeros(self, repaired: Any) -> Any:
+        """Puts back each text such as "007". It is validated as a number, but no number can carry its zeros."""
+        if not self._padded:
+            return repaired
+        if isinstance(repaired, dict):
+            return {name: self.with_leading_zeros(item) for name, item in repaired.items()}
+        if isinstance(repaired, list):
+            return [self.with_leading_zeros(item) for item in repaired]
+        return self._padded[id(repaired)][1] if id(repaired) in self._padded else repaired
+
     def _spelt(self, value: Any, node: Node) -> Any:
         """A whole number loses its point, unless the schema wants a string such as "2.0"."""
-        if type(value) is not float or not is_whole(value):
+        if type(value) not in (float, Decimal) or not is_whole(value):
             return value
         if "number" in types_of(node):
             return int(value) if node.get("format") in ("int32", "int64") else value
@@ -135,6 +152,11 @@ class Repairer:
         return value
 
 
+def _is_padded_number(value: Any, types: list[str]) -> bool:
+    takes_number = "string" not in types and ("integer" in types or "number" in types)
+    return takes_number and isinstance(value, str) and _PADDED.fullmatch(value) is not None
+
+
 def _is_of(types: list[str], value: Any) -> bool:
     kind = kind_of(value)
     return not types or kind in types or (kind == "integer" and "number" in types)
@@ -169,9 +191,9 @@ def _to_boolean(value: Any) -> Any:
 
 
 def _to_string(value: Any) -> Any:
-    if type(value) in (float, Decimal) and is_whole(value):
+    if type(value) is Decimal or (type(value) is float and is_whole(value)):
         return number_text(value)
-    return encode(value).decode() if type(value) in (int, float, Decimal) else None
+    return encode(value).decode() if type(value) in (int, float) else None
 
 
 def from_json(value: Any, kind: type) -> Any:

@@ -58,6 +58,15 @@ class SetNull:
             return None
         return {"type": "array", "items": {"type": "string"}, "description": about}
 
+    def in_body(self, arguments: Any) -> dict[str, Any]:
+        """Those of the arguments that are the body's fields, or hold them."""
+        given = from_json(arguments, dict) or {}
+        return {
+            name: value
+            for name, value in given.items()
+            if name in self._arguments and (value is not None or (name,) not in self._whole_body)
+        }
+
     def fields(self, given: Any) -> list[Field]:
         """The fields that the argument's value names. Raises `ArgumentError`."""
         given = from_json(given, list)

@@ -9,6 +9,7 @@ from msgspec.json import decode, encode
 
 from apim_tools.model.operation import Node, Operation, SchemaTable
 from apim_tools.request.arguments.repair import from_json
+from apim_tools.request.dialects.dropped_nulls import noting_dropped_nulls
 from apim_tools.request.dialects.set_null import Field, SetNull, is_merge_patch
 from apim_tools.request.dialects.values import Converter
 from apim_tools.schema.dialects.outside_json import marked
@@ -54,7 +55,10 @@ class Translation:
         plain, fields = self._read(arguments)
         checked = check_plain(self._set_null.applied(plain, fields, for_check=True))
         stable: dict[str, Any] = self.from_plain(self._set_null.applied(checked, fields))
-        return stable | self._listed(fields)
+        stable = stable | self._listed(fields)
+        if self._is_merge_patch:
+            return noting_dropped_nulls(self._set_null.in_body(arguments), stable, self._set_null.name)
+        return stable
 
     def to_send(self, checked: Mapping[str, Any]) -> dict[str, Any]:
         """The plain form of what `check` gave."""

@@ -33,6 +33,7 @@ _TEXTS = {"object": "An object", "array": "An array", None: "Any value"}
 _STRUCTURE = ("properties", "required", "additionalProperties", "prefixItems", "items")
 # OpenAI's limits for one strict schema.
 _LONGEST_ENUM = 250
+_REFUSED_IN_ENUM = frozenset('"\n\r')
 _MOST_ENUM_VALUES = 1_000
 _MOST_PROPERTIES = 5_000
 _MOST_NAME_CHARS = 120_000
@@ -83,9 +84,9 @@ class Writer:
         source, kept = form.schema, dict[str, Any]()
         if form.type == "string" and source.get("format") in self.formats:
             kept["format"] = source["format"]
-        if "enum" in source and not (self.strict and len(source["enum"]) > _LONGEST_ENUM):
+        if "enum" in source and (not self.strict or _fits_strict_mode(source["enum"])):
             kept["enum"] = source["enum"]
-        if "const" in source and self.strict:
+        if "const" in source and self.strict and _fits_strict_mode([source["const"]]):
             kept["const"] = source["const"]
         return kept
 
@@ -105,6 +106,11 @@ WRITERS = {
     # LangChain's converter drops `format` and every bound, so only prose reaches Gemini.
     "gemini": Writer(False, frozenset()),
 }
+
+
+def _fits_strict_mode(values: list[Any]) -> bool:
+    """OpenAI refuses a long enum, and a value that holds a quotation mark or a line break."""
+    return len(values) <= _LONGEST_ENUM and all(_REFUSED_IN_ENUM.isdisjoint(str(value)) for value in values)
 
 
 def _prose(source: Schema, kept: Schema, last: str = "") -> str:

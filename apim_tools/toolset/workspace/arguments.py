@@ -2,6 +2,7 @@
 
 import base64
 import copy
+import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -15,8 +16,9 @@ from apim_tools.model.operation import ANYTHING, Node, types_of, value_key
 from apim_tools.openapi import media
 from apim_tools.request.arguments.problems import dotted, refusal
 from apim_tools.request.arguments.repair import Copier, NotJSON, from_json
+from apim_tools.request.arguments.text_bodies import TYPE_KEY
+from apim_tools.request.dialects.dropped_nulls import Checked, dropped_nulls_of
 from apim_tools.request.files import File, FileHandle, guessed_type, looks_like_file
-from apim_tools.request.text_bodies import TYPE_KEY
 from apim_tools.schema.inlining import branches, members_of
 from apim_tools.storage.entry import HANDLE, Entry, HandleError
 from apim_tools.toolset.workspace.content import text_of
@@ -25,6 +27,8 @@ from apim_tools.toolset.workspace.workspace import Workspace
 _Path = tuple[Any, ...]
 
 _STREAMED_BYTES = 2**20
+_SHOWN_CHARS = 200
+_MOST_BYTES_PER_CHAR = 4
 _MISTYPED = re.compile(r"\s*ref:\S{0,40}\s*", re.IGNORECASE)
 _BASE64 = r"base[ -]?64"
 _OTHER_FORM = r"\b(ur[il]s?|links?|paths?|ids?|plain\w*|raw|text|utf-?8|hex\w*|json)\b"
@@ -37,7 +41,7 @@ _ALTERNATIVE = re.compile(
 )
 
 
-class Expanded(dict[str, Any]):
+class Expanded(Checked):
     """Checked arguments in which handles have become their content."""
 
     given: dict[str, Any]
@@ -58,7 +62,9 @@ def checked(blueprint: Blueprint, arguments: Any, workspace: Workspace | None) -
     if not expander.notes:
         return blueprint.check(arguments)
     expanded = _with_type_of_body(blueprint, given, expanded, expander.texts)
-    result = Expanded(_with_files(blueprint.check(blueprint.from_plain(expanded)), expander.files))
+    valid = blueprint.check(blueprint.from_plain(expanded))
+    result = Expanded(_with_files(valid, expander.files))
+    result.dropped_nulls = dropped_nulls_of(valid)
     result.given, result.notes, result.files = given, expander.notes, expander.files
     return result
 
@@ -216,9 +222,30 @@ class _Expander:
         return entry
 
     def _note(self, path: _Path, entry: Entry, name: str | None, what: str) -> None:
-        named = f" {encode(name).decode()}" if name else ""
+        named = f" {_quoted(name)}" if name else ""
         media_type = File(name, b"", entry.media_type).media_type(None)
-        self.notes.append(f"{dotted(path)} ({entry.handle}) is {what}{named}: {media_type}, {entry.size} bytes.")
+        note = f"{dotted(path)} ({entry.handle}) is {what}{named}: {media_type}, {entry.size} bytes."
+        beginning = _beginning(entry)
+        self.notes.append(f"{note} It begins: {_quoted(beginning)}" if beginning else note)
+
+
+def _beginning(entry: Entry) -> str:
+    """The first characters of a text, read without the rest. Empty for binary data."""
+    if entry.about.kind == "binary":
+        return ""
+    with entry.open() as file:
+        start = file.read(_SHOWN_CHARS * _MOST_BYTES_PER_CHAR)
+    try:
+        text = start.decode(entry.about.charset or json.detect_encoding(start), errors="replace")
+    except LookupError:  # The server named a charset that doesn't exist.
+        text = start.decode(errors="replace")
+    return text.removeprefix("\ufeff")[:_SHOWN_CHARS]
+
+
+def _quoted(text: str) -> str:
+    """A JSON string in which no character can hide or reorder what a reviewer reads."""
+    quoted = json.dumps(text, ensure_ascii=False)
+    return "".join(char if char.isprintable() else json.dumps(char)[1:-1] for char in quoted)
 
 
 def _base64_encoding(node: Node) -> str | None:

@@ -172,12 +172,13 @@ def paused(server, tmp_path, arguments):
 
 
 def test_a_reviewer_sees_the_file_and_the_paused_run_stores_only_its_handle(server, tmp_path):
-    handle = Workspace(tmp_path).add(b"Quarterly figures", "q3.csv")
+    content = "Quarterly\n\u202efigures".ljust(200, ".").encode() + b"Totals"
+    handle = Workspace(tmp_path).add(content, "q3.csv")
     resume, question, stored = paused(server, tmp_path, {"file": handle, "title": handle})
-    assert '"q3.csv": text/csv, 17 bytes' in question
-    assert handle.encode() in stored and b"Quarterly" not in stored
+    assert '"q3.csv": text/csv, 208 bytes. It begins: "Quarterly\\n\\u202efigures...' in question
+    assert handle.encode() in stored and b"Totals" not in stored
     resume({"type": "approve"}, Workspace(tmp_path))
-    assert files_sent(server)[0] == ("q3.csv", "text/csv", b"Quarterly figures")
+    assert files_sent(server)[0] == ("q3.csv", "text/csv", content)
 
 
 @pytest.mark.parametrize("workspace", [None, True])

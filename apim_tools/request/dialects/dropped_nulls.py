@@ -1,0 +1,46 @@
+"""Nulls that were left out of a merge patch.
+
+There null removes a field, but models also give it for "no value". So it is dropped, and the reply says so.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from apim_tools.request.arguments.problems import dotted
+from apim_tools.request.arguments.repair import from_json
+from apim_tools.request.dialects.values import Path
+
+_LONGEST_LIST = 150
+
+
+class Checked(dict[str, Any]):
+    """Checked arguments that know what the check left out."""
+
+    dropped_nulls: str = ""
+    """A sentence for the reply."""
+
+
+def dropped_nulls_of(arguments: Mapping[str, Any]) -> str:
+    return arguments.dropped_nulls if isinstance(arguments, Checked) else ""
+
+
+def noting_dropped_nulls(given_body: Mapping[str, Any], checked: dict[str, Any], set_null: str) -> Checked:
+    """`given_body` are the unchecked arguments that make up the body. `set_null` is that argument's name."""
+    result = Checked(checked)
+    paths = ", ".join(map(dotted, _dropped(given_body, checked, ())))
+    if paths:
+        listed = paths if len(paths) <= _LONGEST_LIST else paths[:_LONGEST_LIST] + "..."
+        result.dropped_nulls = f"null left these unchanged: {listed}. To remove a field, list it in {set_null}."
+    return result
+
+
+def _dropped(given: Any, checked: Any, path: Path) -> Iterator[Path]:
+    """An array is replaced whole, so a null inside one removes nothing."""
+    given = from_json(given, dict)
+    if not isinstance(given, Mapping) or not isinstance(checked, Mapping):
+        return
+    for name, value in given.items():
+        if name in checked:
+            yield from _dropped(value, checked[name], (*path, name))
+        elif value is None:
+            yield (*path, name)
