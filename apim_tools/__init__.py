@@ -7,6 +7,7 @@ from apim_tools.base.context import context
 from apim_tools.base.errors import (
     APIMError,
     ArgumentError,
+    DatabaseError,
     ExpressionError,
     FilterError,
     SettingsError,
@@ -26,7 +27,11 @@ from apim_tools.generate.generator import FunctionGenerator
 from apim_tools.generate.sources.openapi import OpenAPI
 from apim_tools.model.description import Description
 from apim_tools.reply.reply import Reply
+from apim_tools.storage.database import Database
+from apim_tools.toolset.result import Question, Result
+from apim_tools.toolset.rules.kinds import Allow, Ask, Deny, Limit
 from apim_tools.toolset.script_limits import Code
+from apim_tools.toolset.toolset import Toolset
 from apim_tools.toolset.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -43,9 +48,11 @@ __all__ = [
     "APICatalog",
     "APIMError",
     "AWSGateway",
+    "Allow",
     "ApiKey",
     "Apigee",
     "ArgumentError",
+    "Ask",
     "AzureAPIM",
     "Backstage",
     "Basic",
@@ -55,6 +62,9 @@ __all__ = [
     "Changes",
     "ClientCredentials",
     "Code",
+    "Database",
+    "DatabaseError",
+    "Deny",
     "Description",
     "ExpressionError",
     "FilterError",
@@ -63,8 +73,11 @@ __all__ = [
     "FunctionGenerator",
     "Gateway",
     "Kong",
+    "Limit",
     "OpenAPI",
+    "Question",
     "Reply",
+    "Result",
     "Route",
     "Router",
     "SettingsError",
@@ -73,6 +86,7 @@ __all__ = [
     "SnapLogic",
     "SourceError",
     "TokenExchange",
+    "Toolset",
     "UnknownToolError",
     "Workspace",
     "context",

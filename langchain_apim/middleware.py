@@ -103,7 +103,7 @@ class LiveTools(AgentMiddleware[Any, Any]):
         taken = {tool.name for tool in tools if isinstance(tool, BaseTool)}
         tools += self._cache.each(tool for name, tool in offered.items() if name not in taken)
         if not any(map(_is_search_tool, tools)):
-            warn_if_too_many(len(tools), SEARCH)
+            warn_if_too_many(sum(not _is_deferred(tool) for tool in tools), SEARCH)
         return request.override(tools=tools)
 
     def _is_a_rival(self, tool: Tool | None) -> bool:
@@ -134,6 +134,12 @@ class _AndOurs(list[BaseTool]):
 
 def _context(request: ModelRequest[Any]) -> Any:
     return request.runtime.context if request.runtime else None
+
+
+def _is_deferred(tool: Any) -> bool:
+    """A provider's own tool search shows such a tool only once it is found."""
+    marks = tool.extras if isinstance(tool, BaseTool) else tool
+    return bool(marks and marks.get("defer_loading"))
 
 
 def _is_search_tool(tool: Any) -> bool:

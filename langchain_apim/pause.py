@@ -4,54 +4,23 @@ A ToolNode runs a turn's calls in one task, all of them again at each resume, an
 order of asking. So the calls of a task take turns, and replay its questions in the order that its journal has them.
 """
 
-import json
 from collections import Counter
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from langgraph.checkpoint.base import empty_checkpoint
 from langgraph.errors import GraphInterrupt
 from langgraph.types import Interrupt, interrupt
 
+from apim_tools.base.digests import digest
 from apim_tools.base.locks import exclusively
 from apim_tools.base.sync_async import Mode
-from apim_tools.toolset.approval import Decision, Question, Record, digest
+from apim_tools.toolset.approval.record import Decision, Ledger, Record, StoredQuestion
 from langchain_apim import private
 from langchain_apim.artifact import storable
-
-_CHANNEL = "approvals"
-
-
-class _Journal:
-    """The approval records of one task, kept in the graph's own checkpointer.
-
-    They have a namespace below the task's, as a subgraph's state would, and are deleted with the thread.
-    """
-
-    def __init__(self, saver: Any, task: tuple[Any, str], mode: Mode) -> None:
-        self.records: dict[str, Record] = {}
-        self.asked_earlier: set[str] = set()
-        self._saver, self._mode = saver, mode
-        self._config = {"configurable": {"thread_id": task[0], "checkpoint_ns": f"{task[1]}|{_CHANNEL}"}}
-        self._version: Any = None
-
-    async def load(self) -> None:
-        if saved := await self._mode.either(self._saver.get_tuple, self._saver.aget_tuple, self._config):
-            self.records = json.loads(saved.checkpoint["channel_values"][_CHANNEL])
-            self.asked_earlier = {key for key, record in self.records.items() if "question" in record}
-            self._version = saved.checkpoint["channel_versions"][_CHANNEL]
-
-    async def save(self, key: str, record: Record) -> None:
-        self.records[key] = record
-        self._version = self._saver.get_next_version(self._version, None)
-        checkpoint = empty_checkpoint()
-        checkpoint["channel_values"] = {_CHANNEL: json.dumps(self.records, default=lambda _: None)}
-        checkpoint["channel_versions"] = versions = {_CHANNEL: self._version}
-        metadata = {"source": "update", "step": -1, "parents": {}}
-        await self._mode.either(self._saver.put, self._saver.aput, self._config, checkpoint, metadata, versions)
+from langchain_apim.journal import Journal
 
 
 @dataclass
@@ -60,9 +29,11 @@ class _Execution:
 
     seen: Counter[str] = field(default_factory=Counter)
     answers: dict[str, Any] = field(default_factory=dict)
+    new: set[str] = field(default_factory=set)
+    """The questions that this execution asked first, which no reviewer can have seen yet."""
     paused: tuple[Interrupt[Any], ...] = ()
 
-    def replay(self, journal: _Journal) -> None:
+    def replay(self, journal: Journal) -> None:
         """Collect the answer to every question so far, or pause: nothing is sent while a question is open."""
         if self.paused:
             raise GraphInterrupt(self.paused)
@@ -71,7 +42,7 @@ class _Execution:
         try:
             for key in unanswered:
                 if key == unanswered[-1]:
-                    _drop_old_answer(records[key], is_new=key not in journal.asked_earlier)
+                    _drop_old_answer(records[key], is_new=key in self.new)
                 self.answers[key] = interrupt(_request(records[key]["question"]))
         except GraphInterrupt as pause:
             self.paused = pause.args[0]
@@ -82,10 +53,10 @@ def _drop_old_answer(latest: Record, *, is_new: bool) -> None:
     """LangGraph would give an earlier question's answer to the next one, where it is sent twice or names no interrupt.
 
     One that names none stays for the question that it did answer, so that a run which died while sending goes on.
-    A new question takes none from an outer graph, since a subgraph that is retried may come to another call.
+    A new question takes none, since it was meant for a call that has been replaced, or that a retry has passed.
     """
     private.drop_repeated_answer()
-    if not (latest.keys() & {"result", "took_bare_answer"} or private.has_bare_answer(or_outer_graph=not is_new)):
+    if is_new or not (latest.keys() & {"result", "took_bare_answer"} or private.has_bare_answer()):
         private.drop_bare_answer()
 
 
@@ -96,10 +67,17 @@ class GraphRun:
     """One call's place in a graph that has a checkpointer."""
 
     def __init__(self, saver: Any, task: tuple[Any, str], identity: Any, mode: Mode, keep_data: bool) -> None:
-        self._task, self._key, self._mode, self._keep_data = task, digest(identity), mode, keep_data
-        self._journal = _Journal(saver, task, mode)
+        self._task = task
+        self._key = digest(identity)
+        self._mode = mode
+        self._keep_data = keep_data
+        self._journal = Journal(saver, task, mode, saver_is_async=private.graph_is_async())
         running, attempt = private.task_execution()
         self._execution = _executions.setdefault(running, {}).setdefault(attempt, _Execution())
+
+    @property
+    def id(self) -> str:
+        return digest([str(self._task[0]), self._task[1], self._key])
 
     @asynccontextmanager
     async def record(self) -> AsyncIterator[Record]:
@@ -111,25 +89,35 @@ class GraphRun:
             self._execution.replay(self._journal)
             yield self._journal.records.get(self._key, {})
 
+    async def latest(self) -> Record:
+        await self._journal.load()
+        return self._journal.records.get(self._key, {})
+
+    async def ledger(self) -> Ledger | None:
+        return self._journal if await self._journal.keeps_first_write() else None
+
     async def save(self, record: Record) -> None:
+        if "question" in record and "question" not in self._journal.records.get(self._key, {}):
+            self._execution.new.add(self._key)
         if "result" in record:
             result = record["result"]
             record = {**record, "result": result._replace(data=storable(result.data) if self._keep_data else None)}
         await self._journal.save(self._key, record)
 
-    async def ask(self, question: Question) -> Decision:
+    async def ask(self, question: StoredQuestion) -> Decision:
         key = self._key
         if "step" in question:  # Each of a script's questions takes its own place in the order.
             key += f"/{question['step']}"
             if key not in self._journal.records:
+                self._execution.new.add(key)
                 await self._journal.save(key, {"question": question})
         self._execution.replay(self._journal)
         if "step" in question and private.has_bare_answer():
-            await self._journal.save(key, {"question": question, "took_bare_answer": True})
+            await self._journal.save(key, {"took_bare_answer": True})
         return _decision(self._execution.answers[key], question["name"])
 
 
-def _request(question: Question) -> dict[str, Any]:
+def _request(question: StoredQuestion) -> dict[str, Any]:
     name, arguments = question["name"], storable(question["arguments"])
     allowed = ["approve", "reject"] if "step" in question else ["approve", "edit", "reject"]
     return {
@@ -139,13 +127,15 @@ def _request(question: Question) -> dict[str, Any]:
 
 
 def _decision(answer: Any, name: str) -> Decision:
+    reviewer = str(answer["reviewer"]) if isinstance(answer, Mapping) and answer.get("reviewer") is not None else None
     match answer:
         case {"decisions": [one]}:
-            return _decision(one, name)
+            decision = _decision(one, name)
+            return replace(decision, reviewer=decision.reviewer or reviewer)
         case {"type": "approve"}:
-            return Decision(True)
+            return Decision(True, str(answer.get("message") or ""), reviewer)
         case {"type": "edit", "edited_action": {"name": edited, "args": Mapping() as arguments}} if edited == name:
-            return Decision(True, edited=arguments)
+            return Decision(True, reviewer=reviewer, edited=arguments)
         case {"type": "reject" | "respond"}:
-            return Decision(False, str(answer.get("message") or ""))
-    return Decision(False, "(The answer was not one decision to approve, edit or reject this tool's call.)")
+            return Decision(False, str(answer.get("message") or ""), reviewer)
+    return Decision(False, "(The answer was not one decision to approve, edit or reject this tool's call.)", reviewer)

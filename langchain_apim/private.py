@@ -3,6 +3,9 @@
 Where such a part has gone, a call raises or is refused. It is never sent without its approval or its end user.
 """
 
+import sys
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from langchain_core.runnables import ensure_config
@@ -32,19 +35,37 @@ def task_execution() -> tuple[Any, Any]:
     return scratchpad.get_null_resume, scratchpad.interrupt_counter
 
 
-def has_bare_answer(*, or_outer_graph: bool = True) -> bool:
+def has_bare_answer() -> bool:
     """Whether this run of the graph, or of one around it, was given a `Command(resume=...)` that names no interrupt."""
+    return any(
+        getattr(loop.input, "resume", None) is not None and "__pregel_resume_map" not in loop.config["configurable"]
+        for loop in _loops()
+    )
+
+
+def reviewed_by_middleware() -> dict[str, Any]:
+    """The `interrupt_on` of each `HumanInTheLoopMiddleware` in the running agent."""
+    module = sys.modules.get("langchain.agents.middleware.human_in_the_loop")
+    reviewed: dict[str, Any] = {}
+    if module is None:  # A program that has not imported it has none.
+        return reviewed
+    for loop in islice(_loops(), 1):
+        for node in loop.nodes.values():
+            owner = getattr(getattr(node.bound, "func", None), "__self__", None)
+            if isinstance(owner, module.HumanInTheLoopMiddleware):
+                reviewed |= owner.interrupt_on
+    return reviewed
+
+
+def _loops() -> Iterator[Any]:
+    """The loop that runs this graph, and then those of the graphs around it."""
     call = _setting("__pregel_call")
     while call is not None:
-        try:
-            loop = call.keywords["schedule_task"].__self__
-            given, settings = loop.input, loop.config["configurable"]
-        except (AttributeError, KeyError):
-            raise unsupported_version("LangGraph", "does not show a task how its run was resumed") from None
-        if getattr(given, "resume", None) is not None and "__pregel_resume_map" not in settings:
-            return True
-        call = settings.get("__pregel_call") if or_outer_graph else None
-    return False
+        loop = getattr(getattr(call, "keywords", {}).get("schedule_task"), "__self__", None)
+        if not all(hasattr(loop, part) for part in ("input", "config", "nodes")):
+            raise unsupported_version("LangGraph", "does not show a task the run that it belongs to")
+        yield loop
+        call = loop.config["configurable"].get("__pregel_call")  # type: ignore[union-attr]
 
 
 def drop_bare_answer() -> None:

@@ -39,7 +39,7 @@ class _Refreshable(list[BaseTool]):
     """The last known tools, and when awaited the current ones: one callable must serve sync and async agents."""
 
     def __init__(self, registry: Registry, cache: ToolCache[APIMTool], context: Any) -> None:
-        super().__init__(cache.each(registry.last_offer(context).tools.values()) if registry.last else ())
+        super().__init__(cache.each(registry.last.offer(context).tools.values()) if registry.last else ())
         self._registry = registry
         self._cache = cache
         self._context = context

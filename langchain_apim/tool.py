@@ -1,5 +1,6 @@
 """A tool of the core as a StructuredTool."""
 
+import asyncio
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
@@ -14,7 +15,7 @@ from apim_tools.base.sync_async import ASYNC, BLOCKING, Mode, run_now
 from apim_tools.catalog.function import blueprint_of
 from apim_tools.model.definition import Definition
 from apim_tools.model.outcome import Outcome, failure
-from apim_tools.toolset.approval import PausableRun
+from apim_tools.toolset.approval.record import PausableRun
 from apim_tools.toolset.read_reply import ReadReply
 from apim_tools.toolset.registry import OperationTool
 from apim_tools.toolset.tool import Caller, Tool
@@ -91,7 +92,9 @@ class APIMTool(private.WholeArgumentsTool):
 
     async def _call(self, arguments: Any, call_id: str | None, mode: Mode) -> Any:
         async def find_run() -> PausableRun | None:
-            if (task := graph.task()) is None or (saver := private.checkpointer()) is None:
+            task = graph.task()
+            saver = private.checkpointer() if task else None
+            if task is None or saver is None or (mode.blocking and _runs_on_this_loop(saver)):
                 return None
             from langchain_apim.pause import GraphRun  # It needs LangGraph, which plain tools do without.
 
@@ -101,7 +104,14 @@ class APIMTool(private.WholeArgumentsTool):
             given = await _from_strict(self._tool, arguments, mode) if shown_as_strict.get() else arguments
         except ArgumentError as error:
             return self._output(failure(str(error)), call_id)
-        caller = Caller(mode, graph.context(), find_run, _HOW_TO_PAUSE)
+        caller = Caller(
+            mode=mode,
+            context=graph.context(),
+            find_run=find_run,
+            how_to_pause=_HOW_TO_PAUSE,
+            call_id=call_id,
+            reviewed_elsewhere=_ReviewedElsewhere(self.name, self._tool.definition.name),
+        )
         return self._output(await self._tool.call(given, caller), call_id)
 
     def _output(self, reply: Outcome, call_id: str | None) -> Any:
@@ -127,6 +137,29 @@ class _Plain:
 
     async def acall(self, /, **arguments: Any) -> Any:
         return await build_tool(self.tool, self.artifacts)._arun(arguments, None)
+
+
+@dataclass(frozen=True)
+class _ReviewedElsewhere:
+    """The operations that LangChain's own reviewer would ask about, but is not shown when this tool calls them."""
+
+    name: str
+    name_in_catalog: str
+
+    def __contains__(self, operation: object) -> bool:
+        if operation == self.name_in_catalog or graph.task() is None:
+            return False
+        reviewed = private.reviewed_by_middleware()
+        reviews_this_call = self.name in reviewed and reviewed[self.name].get("when") is None
+        return operation in reviewed and not reviews_this_call
+
+
+def _runs_on_this_loop(saver: Any) -> bool:
+    """An async checkpointer can't serve a sync call that blocks its own event loop."""
+    try:
+        return getattr(saver, "loop", None) is asyncio.get_running_loop()
+    except RuntimeError:
+        return False
 
 
 async def _from_strict(tool: Tool, arguments: Any, mode: Mode) -> Any:

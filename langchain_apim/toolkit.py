@@ -1,5 +1,6 @@
 """The toolkit: the one way in to the LangChain adapter."""
 
+from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -9,13 +10,14 @@ from pydantic import PrivateAttr
 from apim_tools.base.errors import needs_extra
 from apim_tools.call.router import Router
 from apim_tools.search.embedder import Embeddings
-from apim_tools.toolset.approval import Approve
 from apim_tools.toolset.registry import Registry, Snapshot, ToolSource, warn_if_too_many
 from apim_tools.toolset.retrieval import checked_top_k
+from apim_tools.toolset.rules.book import Approve
+from apim_tools.toolset.rules.kinds import Rule
 from apim_tools.toolset.script_limits import Code
-from apim_tools.toolset.settings import checked_settings
+from apim_tools.toolset.settings import DatabaseSetting, UserFunction
 from apim_tools.toolset.tool import ToolCache
-from apim_tools.toolset.toolset import FullRegistry
+from apim_tools.toolset.toolset import Toolset, registry_for
 from apim_tools.toolset.workspace.workspace import Workspace
 from langchain_apim.tool import SEARCH, APIMTool, build_tool
 
@@ -28,9 +30,12 @@ class APIMToolkit(BaseToolkit):
     """Tools for every operation of the sources. No source is read until tools are first wanted.
 
     Args:
-        sources: Generators, catalogs, or anything that a generator takes, such as a description's URL.
+        sources: Generators, catalogs, or anything that a generator takes, such as a URL. Or one `Toolset`, alone.
         router: Adds the credentials, and sends the calls. Without one, calls carry no credential.
         approve: "writes", or a predicate of the `Call`: the calls that wait for a person's approval.
+        rules: `Allow`, `Deny`, `Ask` and `Limit` rules, in any order.
+        user: A function of the context that names its user. By default, that is the context's `user_id`.
+        database: A `Database`, or its URL or path. It holds approvals, counts, the workspace and the audit trail.
         artifacts: Whether a tool message carries `reply.data`, which a checkpointer then stores.
         workspace: `True` or a `Workspace`. It keeps long replies and files, and adds the tool `read_reply`.
         code: `True` or a `Code`. It adds the tool `run_python`, whose scripts call the others, and a workspace.
@@ -48,9 +53,12 @@ class APIMToolkit(BaseToolkit):
 
     def __init__(
         self,
-        *sources: ToolSource,
+        *sources: ToolSource | Toolset,
         router: Router | None = None,
         approve: Approve = None,
+        rules: Iterable[Rule] = (),
+        user: UserFunction | None = None,
+        database: DatabaseSetting = None,
         artifacts: bool = False,
         workspace: Workspace | bool | None = None,
         code: Code | bool | None = None,
@@ -58,10 +66,18 @@ class APIMToolkit(BaseToolkit):
         embeddings: Embeddings | None = None,
     ) -> None:
         super().__init__()
-        settings = checked_settings(
-            router=router, approve=approve, workspace=workspace, code=code, search=search, embeddings=embeddings
+        self._registry = registry_for(
+            sources,
+            router=router,
+            approve=approve,
+            rules=rules,
+            user=user,
+            database=database,
+            workspace=workspace,
+            code=code,
+            search=search,
+            embeddings=embeddings,
         )
-        self._registry = FullRegistry(sources, settings)
         self._artifacts = artifacts
         self._cache = ToolCache(partial(build_tool, artifacts=artifacts))
 

@@ -11,13 +11,12 @@ from weakref import WeakKeyDictionary
 
 from llama_index.core.agent.workflow import ToolCall
 from workflows import Context
-from workflows.context.state_store import DictState
-from workflows.errors import WorkflowRuntimeError
 from workflows.events import Event, HumanResponseEvent, InputRequiredEvent
 
+from apim_tools.base.digests import digest
 from apim_tools.base.locks import exclusively
 from apim_tools.base.sync_async import ASYNC
-from apim_tools.toolset.approval import Decision, Question, Record, digest
+from apim_tools.toolset.approval.record import Decision, Ledger, Record, StoredQuestion
 from llamaindex_apim import private
 
 _YES = frozenset({"y", "yes", "approve", "approved", "true"})
@@ -28,25 +27,17 @@ _seen: WeakKeyDictionary[Context[Any], Counter[str]] = WeakKeyDictionary()
 _concluded: WeakKeyDictionary[Any, set[str]] = WeakKeyDictionary()
 
 
-async def workflow_run(name: str, arguments: Any) -> "WorkflowRun | None":
-    """This call's place in the running workflow; None where there is none, or its state can hold no record."""
-    try:
-        ctx = Context.get_step_context()
-    except WorkflowRuntimeError:
-        return None
-    if not isinstance(await ctx.store.get_state(), DictState):
-        return None
-    return WorkflowRun(ctx, name, arguments)
-
-
 class WorkflowRun:
     """A context that was just restored has forgotten what each call waits for, and hands any answer to them all.
 
     So each answer is checked again here, and a call that was woken twice gives one result.
     """
 
+    id = None  # Nothing in a stored context tells two runs apart, until a question gives the call a random id.
+
     def __init__(self, ctx: Context[Any], name: str, arguments: Any) -> None:
-        self._ctx, self._step = ctx, private.running_step()
+        self._ctx = ctx
+        self._step = private.running_step()
         key = digest([self._step.work_item, name, arguments])
         seen = _seen.setdefault(ctx, Counter())
         seen[key] += 1  # A step of the user's own may make the same call twice.
@@ -60,7 +51,7 @@ class WorkflowRun:
     async def record(self) -> AsyncIterator[Record]:
         # Where a step gathers calls and one pauses it, the others may still be sending when it runs again.
         async with exclusively((id(self._ctx.store), self._path), ASYNC):
-            record: Record = json.loads(await self._ctx.store.get(self._path, default="{}"))
+            record = await self.latest()
             if "result" in record:
                 await self._conclude(self._call_id)
             elif "script" in record:
@@ -71,6 +62,13 @@ class WorkflowRun:
                 self._concluded -= {each for each in self._concluded if each.partition("/")[0] == self._call_id}
                 raise
 
+    async def latest(self) -> Record:
+        record: Record = json.loads(await self._ctx.store.get(self._path, default="{}"))
+        return record
+
+    async def ledger(self) -> Ledger | None:
+        return None  # Each process has its own copy of a stored context.
+
     async def save(self, record: Record) -> None:
         if "result" in record and self._is_the_whole_step:  # The step ends now, so its data would only fill the store.
             record = {**record, "result": record["result"]._replace(data=None)}
@@ -78,7 +76,7 @@ class WorkflowRun:
                 self._concluded.add(self._call_id)
         await self._ctx.store.set(self._path, json.dumps(record, default=lambda _: None))
 
-    async def ask(self, question: Question) -> Decision:
+    async def ask(self, question: StoredQuestion) -> Decision:
         call_id = f"{self._call_id}/{question['step']}" if "step" in question else self._call_id
         if call_id in self._decided:
             return self._decided[call_id]
@@ -100,7 +98,9 @@ class WorkflowRun:
                 private.retire_waiter(waiter_id, Never)
             else:
                 decision = self._decided[call_id] = await self._decision(call_id, None)
-                await self.save({**record, "answers": {call_id: (decision.approved, decision.reason)}})
+                await self.save(
+                    {**record, "answers": {call_id: (decision.approved, decision.reason, decision.reviewer)}}
+                )
 
     async def _decision(self, call_id: str, asking: InputRequiredEvent | None) -> Decision:
         waiter_id, wanted = _PREFIX + call_id, private.first_answer(call_id)
@@ -110,7 +110,9 @@ class WorkflowRun:
         await self._conclude(call_id)
         if private.is_addressed(answer, call_id) or self._waits_alone():
             response = str(answer.get("response")).strip()
-            return Decision(response.lower() in _YES, "" if response.lower() in _NO else response)
+            reason = "" if response.lower() in _NO | _YES else response
+            reviewer = answer.get("reviewer")
+            return Decision(response.lower() in _YES, reason, None if reviewer is None else str(reviewer))
         return Decision(False, "(The answer named no call_id, and several calls were waiting.)")
 
     async def _conclude(self, call_id: str) -> None:
@@ -126,12 +128,13 @@ class WorkflowRun:
         return sum(waiter_id.startswith(_PREFIX) for waiter_id in self._step.waiter_ids) == 1
 
 
-def _event(question: Question, call_id: str) -> InputRequiredEvent:
+def _event(question: StoredQuestion, call_id: str) -> InputRequiredEvent:
     fields: dict[str, Any] = {
         "prefix": f"{question['text']} (yes/no) ",
         "call_id": call_id,
         "tool_name": question["name"],
         "tool_kwargs": copy.deepcopy(question["arguments"]),
+        "changes": copy.deepcopy(question.get("changes", [])),
     }
     return InputRequiredEvent(**fields)
 

@@ -1,6 +1,6 @@
 """Every use of a private part of LlamaIndex's workflows. Check this file when raising their version.
 
-Only approval imports it. Where such a part has gone, the call raises, and nothing is sent.
+Only a call inside a workflow imports it. Where such a part has gone, the call raises, and nothing is sent.
 """
 
 import itertools

@@ -46,7 +46,7 @@ class Retriever(ObjectRetriever[FunctionTool]):
         if self._top_k is not None:
             embeddings = self._registry.settings.embeddings
             messages = [*earlier, query]
-            names = ranked_in_conversation(offer.snapshot.catalog, messages, self._top_k, embeddings, offer.hidden)
+            names = ranked_in_conversation(offer.catalog, messages, self._top_k, embeddings, offer.hidden)
             tools = [offer.tools[name] for name in names]
         # Before a call, the query is the tool's name. A tool that is not on offer then tells the model why.
         if query not in offer.tools and query in self._registry.known:

@@ -1,6 +1,6 @@
 """The tool spec: the one way in to the LlamaIndex adapter."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from llama_index.core.objects import ObjectRetriever
 from llama_index.core.tools import FunctionTool, ToolMetadata
@@ -8,13 +8,14 @@ from llama_index.core.tools.tool_spec.base import SPEC_FUNCTION_TYPE, BaseToolSp
 
 from apim_tools.call.router import Router
 from apim_tools.search.embedder import Embeddings
-from apim_tools.toolset.approval import Approve
 from apim_tools.toolset.registry import Snapshot, ToolSource, warn_if_too_many
 from apim_tools.toolset.retrieval import checked_top_k
+from apim_tools.toolset.rules.book import Approve
+from apim_tools.toolset.rules.kinds import Rule
 from apim_tools.toolset.script_limits import Code
-from apim_tools.toolset.settings import checked_settings
+from apim_tools.toolset.settings import DatabaseSetting, UserFunction
 from apim_tools.toolset.tool import Tool
-from apim_tools.toolset.toolset import FullRegistry
+from apim_tools.toolset.toolset import Toolset, registry_for
 from apim_tools.toolset.workspace.workspace import Workspace
 from llamaindex_apim.retriever import SEARCH, Retriever
 from llamaindex_apim.tool import APIMTool
@@ -24,9 +25,12 @@ class APIMToolSpec(BaseToolSpec):
     """Tools for every operation of the sources. No source is read until tools are first wanted.
 
     Args:
-        sources: Generators, catalogs, or anything that a generator takes, such as a description's URL.
+        sources: Generators, catalogs, or anything that a generator takes, such as a URL. Or one `Toolset`, alone.
         router: Adds the credentials, and sends the calls. Without one, calls carry no credential.
         approve: "writes", or a predicate of the `Call`: the calls that wait for a person's approval.
+        rules: `Allow`, `Deny`, `Ask` and `Limit` rules, in any order.
+        user: A function of the context that names its user. By default, that is the context's `user_id`.
+        database: A `Database`, or its URL or path. It holds approvals, counts, the workspace and the audit trail.
         workspace: `True` or a `Workspace`. It keeps long replies and files, and adds the tool `read_reply`.
         code: `True` or a `Code`. It adds the tool `run_python`, whose scripts call the others, and a workspace.
         search: Whether the model gets `search_tools` and `call_tool` in place of a tool for each operation.
@@ -39,18 +43,29 @@ class APIMToolSpec(BaseToolSpec):
 
     def __init__(
         self,
-        *sources: ToolSource,
+        *sources: ToolSource | Toolset,
         router: Router | None = None,
         approve: Approve = None,
+        rules: Iterable[Rule] = (),
+        user: UserFunction | None = None,
+        database: DatabaseSetting = None,
         workspace: Workspace | bool | None = None,
         code: Code | bool | None = None,
         search: bool = False,
         embeddings: Embeddings | None = None,
     ) -> None:
-        settings = checked_settings(
-            router=router, approve=approve, workspace=workspace, code=code, search=search, embeddings=embeddings
+        self._registry = registry_for(
+            sources,
+            router=router,
+            approve=approve,
+            rules=rules,
+            user=user,
+            database=database,
+            workspace=workspace,
+            code=code,
+            search=search,
+            embeddings=embeddings,
         )
-        self._registry = FullRegistry(sources, settings)
 
     @property
     def workspace(self) -> Workspace | None:

@@ -11,11 +11,14 @@ from llama_index.core.instrumentation.dispatcher import active_instrument_tags, 
 from llama_index.core.tools import FunctionTool, ToolMetadata, ToolOutput
 from llama_index.core.tools.types import DefaultToolFnSchema
 from pydantic_core import SchemaSerializer, core_schema
+from workflows import Context
+from workflows.context.state_store import DictState
+from workflows.errors import WorkflowRuntimeError
 
 from apim_tools.base.sync_async import ASYNC, BLOCKING, Mode, run_now
 from apim_tools.model.outcome import Outcome
 from apim_tools.schema.portable import description_of
-from apim_tools.toolset.approval import PausableRun
+from apim_tools.toolset.approval.record import PausableRun
 from apim_tools.toolset.tool import Caller, Tool
 from llamaindex_apim.metadata import APIMToolMetadata
 
@@ -83,11 +86,10 @@ class APIMTool(FunctionTool):
         name = self._metadata.get_name()
 
         async def find_run() -> PausableRun | None:
-            from llamaindex_apim.pause import workflow_run  # It uses private parts, which plain tools do without.
+            return None if mode.blocking else await _workflow_run(name, arguments)
 
-            return None if mode.blocking else await workflow_run(name, arguments)
-
-        caller, subject = Caller(mode, None, find_run, _HOW_TO_PAUSE), await self._tool.subject(arguments, mode)
+        caller = Caller(mode=mode, context=None, find_run=find_run, how_to_pause=_HOW_TO_PAUSE)
+        subject = await self._tool.subject(arguments, mode)
         if subject is self._tool.definition:
             result = await self._tool.call(arguments, caller)
         else:
@@ -113,6 +115,19 @@ class APIMTool(FunctionTool):
             case (dict() as given,):
                 return {**self.partial_params, **given, **kwargs}
         raise TypeError(f"{self._metadata.name} takes its arguments by name, or as one dict.")
+
+
+async def _workflow_run(name: str, arguments: Any) -> PausableRun | None:
+    """This call's place in the running workflow; None where there is none, or its state can hold no record."""
+    try:
+        ctx = Context.get_step_context()
+    except WorkflowRuntimeError:
+        return None
+    if not isinstance(await ctx.store.get_state(), DictState):
+        return None
+    from llamaindex_apim.pause import WorkflowRun  # It uses private parts, which a direct call does without.
+
+    return WorkflowRun(ctx, name, arguments)
 
 
 class _StorableBytes(bytes):

@@ -17,6 +17,11 @@ def visible(text: str) -> str:
     return _UNSAFE.sub(_escape, text.replace("\r\n", "\n"))
 
 
+def spelled_out(text: str) -> str:
+    """One line for a reviewer, in which every character that can't be seen, or that moves others, is an escape."""
+    return "".join(each if each.isprintable() else json.dumps(each)[1:-1].replace("\x7f", r"\u007f") for each in text)
+
+
 def one_line(text: str) -> str:
     return visible(" ".join(text.split()))
 

@@ -18,11 +18,14 @@ from apim_tools.toolset.tool import Caller, Tool
 class BuiltinTool(Tool):
     """Its arguments are repaired, checked and refused just as an operation's are."""
 
+    read_only = False
+
     def __init__(
         self, registry: Registry, name: str, description: str, properties: dict[str, Any], required: list[str]
     ) -> None:
         schema = {"type": "object", "properties": properties, "required": required}
         self.registry = registry
+        self.settings = registry.settings
         body = {"required": True, "content": {"application/json": {"schema": schema}}}
         [function] = FunctionGenerator({"openapi": "3.1.0", "paths": {"/": {"post": {"requestBody": body}}}}).generate()
         # A portable check takes every dialect's arguments too, as long as no property is nullable or untyped.
@@ -31,8 +34,8 @@ class BuiltinTool(Tool):
         shown = encode(schema) if dialect == "portable" else self.blueprint.translated(dialect).schema
         self.definition = Definition(name, description, shown, {"tool_type": "builtin"}, dialect)
 
-    async def call(self, arguments: Any, caller: Caller) -> Outcome:
-        with span(self.definition):
+    async def _call(self, arguments: Any, caller: Caller) -> Outcome:
+        with span(self.definition, caller.call_id):
             try:
                 result = await self.run(self.blueprint.check(arguments), caller)
             except ArgumentError as error:

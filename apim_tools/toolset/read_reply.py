@@ -11,7 +11,7 @@ from apim_tools.model.outcome import Outcome, failure
 from apim_tools.model.page import Position
 from apim_tools.request.arguments.problems import refusal
 from apim_tools.storage.entry import Entry, HandleError, Source
-from apim_tools.toolset.approval import Attempt
+from apim_tools.toolset.approval.attempt import Attempt
 from apim_tools.toolset.builtin import BuiltinTool
 from apim_tools.toolset.registry import OperationTool, Registry
 from apim_tools.toolset.tool import Caller
@@ -19,7 +19,7 @@ from apim_tools.toolset.workspace.answers import Answerer, Query, query_of
 from apim_tools.toolset.workspace.content import content_of
 from apim_tools.toolset.workspace.keeping import operation_of
 from apim_tools.toolset.workspace.merging import MergedPages
-from apim_tools.toolset.workspace.workspace import Workspace, folder_of
+from apim_tools.toolset.workspace.workspace import Workspace, folder_of, for_user
 
 READ_REPLY = "read_reply"
 
@@ -42,23 +42,26 @@ _ARGUMENTS = {
     "offset": {"type": "integer", "minimum": 0, "description": "The first item, or character of text."},
     "all_pages": {"type": "boolean", "description": "Fetch the list's remaining pages first, as for a count."},
 }
-_USUAL_ROOM = 20_000
 _MOST_PAGES = 100
 _SCOPE = f"This one approval covers all the remaining pages of that list, up to {_MOST_PAGES}."
 
 
 class ReadReply(BuiltinTool):
+    read_only = True
+
     def __init__(self, registry: Registry, workspace: Workspace) -> None:
         super().__init__(registry, READ_REPLY, _DESCRIPTION, _ARGUMENTS, ["handle"])
         self._workspace = workspace
 
     async def run(self, arguments: dict[str, Any], caller: Caller) -> Outcome:
-        query, all_pages = query_of(arguments), arguments.get("all_pages", False)
+        query = query_of(arguments)
+        all_pages = arguments.get("all_pages", False)
+        workspace = for_user(self._workspace, caller.user)
         try:
-            given = entry = self._workspace.get(arguments["handle"].strip())
+            given = entry = await caller.mode.run_blocking(workspace.get, arguments["handle"].strip())
             if all_pages or query.offset:
-                entry = self._longest(given)
-            reading = await caller.mode.run_blocking(self._answerer, entry)
+                entry = await caller.mode.run_blocking(_longest, workspace, given)
+            reading = await caller.mode.run_blocking(self._answerer, workspace, entry)
         except HandleError as error:
             raise refusal([("handle", str(error))]) from None
         try:
@@ -77,17 +80,10 @@ class ReadReply(BuiltinTool):
             return False
         return source is None or source.tool in self.registry.known
 
-    def _longest(self, entry: Entry) -> Entry:
-        """The entry, or the longer list that `all_pages` has made of it."""
-        while longer := folder_of(self._workspace).linked(entry.handle):
-            entry = longer
-        return entry
-
-    def _answerer(self, entry: Entry) -> Answerer:
+    def _answerer(self, workspace: Workspace, entry: Entry) -> Answerer:
         binary = entry.about.kind == "binary"  # It may be too large for memory, and can only be described.
         content = Content("binary", entry.media_type) if binary else content_of(entry)
-        routes = (each.route.max_reply_chars for each in self.registry.settings.sender.table.entries)
-        return Answerer(self._workspace, entry, content, entry.about.room or min(routes, default=_USUAL_ROOM))
+        return Answerer(workspace, entry, content, entry.about.room or self.settings.max_reply_chars)
 
     async def _with_all_pages(self, first: Answerer, source: Source, query: Query, caller: Caller) -> Outcome:
         """Asks for approval as the operation itself would, once for all the pages."""
@@ -100,7 +96,9 @@ class ReadReply(BuiltinTool):
                 why = f"{source.tool} was removed or changed, or is in another toolkit"
                 return Outcome(text=f"Not sent: {why}. If you have it, call it for each page.", error="removed")
             merged = await self._fetch(first, source, tool, caller, attempt)
-            return await caller.mode.run_blocking(self._answer, first, merged, query)
+            return await caller.mode.run_blocking(
+                self._answer, for_user(self._workspace, caller.user), first, merged, query
+            )
 
         return await attempt.run(work, source.arguments)
 
@@ -123,16 +121,23 @@ class ReadReply(BuiltinTool):
                     break
         return merged
 
-    def _answer(self, first: Answerer, merged: MergedPages, query: Query) -> Outcome:
+    def _answer(self, workspace: Workspace, first: Answerer, merged: MergedPages, query: Query) -> Outcome:
         if (refused := merged.refusal) is not None:
             return refused
-        reading, lead = merged.kept(self._workspace)
+        reading, lead = merged.kept(workspace)
         if reading.entry is not first.entry:
             with suppress(OSError):
-                folder_of(self._workspace).link(first.entry.handle, reading.entry.handle)
+                folder_of(workspace).link(first.entry.handle, reading.entry.handle)
         try:
             return Outcome(text=reading.answer(query, lead))
         except ArgumentError as error:
             return Outcome(
                 text=f"{error}\nThe pages are kept as {reading.entry.handle}."[: first.room], error="arguments"
             )
+
+
+def _longest(workspace: Workspace, entry: Entry) -> Entry:
+    """The entry, or the longer list that `all_pages` has made of it."""
+    while longer := folder_of(workspace).linked(entry.handle):
+        entry = longer
+    return entry

@@ -4,18 +4,17 @@ import logging
 import operator
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeAlias, TypeVar
 
+from apim_tools.base.context import context_or_ambient
 from apim_tools.base.errors import SettingsError, warn_user
 from apim_tools.base.locks import ProcessLock
 from apim_tools.base.shared import Shared
 from apim_tools.base.sync_async import ASYNC, BLOCKING, Mode, run_now
 from apim_tools.call.router import Router
 from apim_tools.call.routes.table import verify
-from apim_tools.call.sender import refusal
-from apim_tools.call.telemetry import span
 from apim_tools.catalog.catalog import Catalog, by_name, index_of
 from apim_tools.catalog.function import Function, blueprint_of
 from apim_tools.generate.generator import FunctionGenerator, GeneratorSource, live_catalog
@@ -25,8 +24,10 @@ from apim_tools.generate.refresh.waiting import current
 from apim_tools.model.definition import Definition
 from apim_tools.model.outcome import Outcome
 from apim_tools.model.page import Position
-from apim_tools.toolset.approval import Attempt
+from apim_tools.openapi.paths import TEMPLATE
+from apim_tools.toolset.approval.attempt import Attempt
 from apim_tools.toolset.outline import with_outline
+from apim_tools.toolset.rules.book import Denied, RuleBook, Visibility
 from apim_tools.toolset.settings import Settings
 from apim_tools.toolset.steps import order
 from apim_tools.toolset.steps.call import ToolCall
@@ -39,6 +40,7 @@ ToolSource: TypeAlias = FunctionGenerator | Catalog | GeneratorSource
 AnyTool = TypeVar("AnyTool", bound=Tool)
 
 _MOST_TOOLS = 128
+_MOST_OFFERS = 64
 
 
 class OperationTool(Tool):
@@ -49,52 +51,30 @@ class OperationTool(Tool):
 
     def __init__(self, registry: "Registry", source: LiveCatalog | Catalog, definition: Definition, since: int) -> None:
         self.registry = registry
+        self.settings = registry.settings
         self.source = source
         self.definition = definition
         self.since = since  # When a refresh brought the name, in nanoseconds; 0 if it was there from the start.
 
-    async def call(self, arguments: Any, caller: Caller) -> Outcome:
+    async def _call(self, arguments: Any, caller: Caller) -> Outcome:
         attempt = await self.registry.attempt(caller)
-        return await attempt.run(lambda given: self.send(given, caller, attempt, previews=True), arguments)
 
-    async def send(
-        self,
-        arguments: Any,
-        caller: Caller,
-        attempt: Attempt,
-        position: Position | None = None,
-        *,
-        previews: bool = False,
-    ) -> Outcome:
-        """Takes one request through the steps."""
-        call = await self.tool_call(arguments, caller, attempt, position, previews=previews)
-        return call if isinstance(call, Outcome) else await order.run(call)
+        async def work(given: Any) -> Outcome:
+            return await order.run(replace(await self.tool_call(given, caller, attempt), for_model=True))
 
-    async def tool_call(
-        self,
-        arguments: Any,
-        caller: Caller,
-        attempt: Attempt,
-        position: Position | None = None,
-        *,
-        previews: bool = False,
-    ) -> ToolCall | Outcome:
-        """What the steps take, or the refusal of a tool that was withdrawn."""
-        function = await self.latest(caller.mode)
-        if function is None:
+        return await attempt.run(work, arguments)
+
+    async def send(self, arguments: Any, caller: Caller, attempt: Attempt, position: Position | None = None) -> Outcome:
+        """Takes one request through the steps, for a caller that wants all of the reply."""
+        return await order.run(replace(await self.tool_call(arguments, caller, attempt), position=position))
+
+    async def tool_call(self, arguments: Any, caller: Caller, attempt: Attempt) -> ToolCall:
+        """What the steps take. It is refused already where the operation was withdrawn."""
+        call = self.registry.tool_call(self.definition, await self.latest(caller.mode), arguments, caller, attempt)
+        if call.latest is None:
             text = f"Not sent. {self.definition.name} was removed, or changed into another operation."
-            with span(self.definition):
-                return refusal(self.definition, "removed", text)
-        return ToolCall(
-            function=function,
-            arguments=arguments,
-            caller=caller,
-            settings=self.registry.settings,
-            attempt=attempt,
-            offered=self.registry.last_offer(caller.context).tools,
-            position=position,
-            previews=previews,
-        )
+            return call.refused("invalid", "removed", text)
+        return call
 
     async def latest(self, mode: Mode) -> Function | None:
         """The operation as its service describes it now, or None where it was withdrawn."""
@@ -113,10 +93,7 @@ class OperationTool(Tool):
         """Whether an agent that has both should use this one. Between toolsets, the first to have the name keeps it."""
         if other is self:
             return False
-        same_rules = (
-            other.source is self.source
-            and other.registry.settings.needs_approval is self.registry.settings.needs_approval
-        )
+        same_rules = other.source is self.source and other.settings.rules == self.settings.rules
         if other.registry is self.registry or same_rules:
             return True
         if self.since == other.since == 0:
@@ -130,9 +107,9 @@ class OperationTool(Tool):
 def _has_passed(tool: OperationTool, to: OperationTool) -> bool:
     """Whether one operation went from one toolkit's filters to another's.
 
-    It never leaves a toolkit that asks for approval for one that does not: a paused call would resume unanswered.
+    It never leaves a toolkit that has rules for one with other rules, or a new tag could free it of them.
     """
-    guarded = tool.registry.settings.needs_approval is None or to.registry.settings.needs_approval is not None
+    guarded = not tool.settings.rules.rules or tool.settings.rules == to.settings.rules
     return guarded and tool.withdrawn and not to.withdrawn and same_operation(tool.definition, to.definition)
 
 
@@ -145,6 +122,27 @@ class Snapshot:
     tools: dict[str, OperationTool]
     offered: Mapping[str, Tool]
     """What a model is shown: the built-in tools, and the operations unless it searches for them."""
+    rules: RuleBook
+    _offers: dict[tuple[bool | None, ...], "Offer"] = field(default_factory=dict)
+
+    def offer(self, context: Any) -> "Offer":
+        kind_of_user = self.visibility.kind_of_user(context_or_ambient(context))
+        offer = self._offers.get(kind_of_user)
+        if offer is None:
+            if len(self._offers) >= _MOST_OFFERS:
+                self._offers.clear()
+            offer = Offer(self.tools, self.offered, self.catalog, self.visibility.hidden_from(kind_of_user))
+            self._offers[kind_of_user] = offer
+        return offer
+
+    @cached_property
+    def visibility(self) -> Visibility:
+        return Visibility(self.rules, list(map(blueprint_of, self.catalog)) if self.rules.rules else [])
+
+    @cached_property
+    def readers(self) -> dict[tuple[str, str], Function]:
+        """Each `GET`, by its service and path."""
+        return {_place(each): each for each in self.catalog if blueprint_of(each).operation.method == "GET"}
 
     @cached_property
     def catalog(self) -> Catalog:
@@ -158,22 +156,64 @@ class Snapshot:
 class Offer:
     """The tools on offer to one user. Adapters, search, scripts and a reply's hints all go by it."""
 
-    snapshot: Snapshot
-    hidden: frozenset[str] = frozenset()
+    all_tools: Mapping[str, OperationTool]
+    all_shown: Mapping[str, Tool]
+    catalog: Catalog
+    """It has the hidden operations too, so that all users share one search index."""
+    hidden: frozenset[str]
     """The operations that this user may never call, and so is not told of."""
 
     @cached_property
     def tools(self) -> Mapping[str, OperationTool]:
-        return _without(self.snapshot.tools, self.hidden)
+        return _without(self.all_tools, self.hidden)
 
     @cached_property
     def shown(self) -> Mapping[str, Tool]:
         """What this user's model is shown: the built-in tools, and the operations unless it searches for them."""
-        return _without(self.snapshot.offered, self.hidden)
+        return _without(self.all_shown, self.hidden)
 
 
 def _without(tools: Mapping[str, AnyTool], hidden: frozenset[str]) -> Mapping[str, AnyTool]:
     return {name: tool for name, tool in tools.items() if name not in hidden} if hidden else tools
+
+
+class _OtherTools:
+    """A rule is asked only about the operation in question, so this costs a call nothing until it is used."""
+
+    def __init__(self, registry: "Registry", caller: Caller) -> None:
+        self._registry = registry
+        self._caller = caller
+
+    def __contains__(self, name: object) -> bool:
+        snapshot = self._registry.last
+        if snapshot is None or not isinstance(name, str) or name not in snapshot.tools:
+            return False
+        try:
+            snapshot.rules.for_user(blueprint_of(snapshot.catalog[name]), self._caller.context)
+        except Denied:
+            return False
+        return True
+
+    def reader_of(self, function: Function) -> Function | None:
+        snapshot = self._registry.last
+        return snapshot.readers.get(_place(function)) if snapshot else None
+
+    async def read(self, function: Function, arguments: Mapping[str, Any]) -> Outcome | None:
+        tool = blueprint_of(function)
+        call = self._registry.tool_call(tool, function, arguments, self._caller, Attempt(None, self._caller.mode))
+        call = replace(call, for_preview=True)
+        checked = await order.examine(call, order.CHECKS)
+        if checked.verdict == "denied" or checked.must_ask or checked.is_write:
+            return None
+        if checked.refusal:
+            return Outcome(text=checked.refusal.text, error=checked.refusal.error)
+        return await order.run(call)
+
+
+def _place(function: Function) -> tuple[str, str]:
+    """The names of a path's parameters make no difference."""
+    tool = blueprint_of(function)
+    return tool.metadata["service_name"], TEMPLATE.sub("{}", tool.operation.path).rstrip("/")
 
 
 class Registry(Shared):
@@ -193,19 +233,25 @@ class Registry(Shared):
 
     async def offer(self, context: Any, mode: Mode) -> Offer:
         """The tools on offer now to the user with this context."""
-        return self._offer(await self.snapshot(mode), context)
-
-    def last_offer(self, context: Any) -> Offer:
-        """Like `offer`, but from the last snapshot, so that it waits for no source."""
-        return self._offer(self.last or self.current(), context)
-
-    def _offer(self, snapshot: Snapshot, context: Any) -> Offer:
-        return Offer(snapshot)
+        return (await self.snapshot(mode)).offer(context)
 
     async def attempt(self, caller: Caller, scope: str = "") -> Attempt:
-        needs_approval = self.settings.needs_approval
-        run = None if needs_approval is None else await caller.find_run()
-        return Attempt(needs_approval, run, caller.mode, caller.how_to_pause, self.settings.workspace, scope=scope)
+        return Attempt(await caller.find_run(), caller.mode, self.settings.database, scope=scope)
+
+    def tool_call(
+        self, tool: Definition, latest: Function | None, arguments: Any, caller: Caller, attempt: Attempt
+    ) -> ToolCall:
+        return ToolCall(
+            id=attempt.next_call_id(is_write=latest is not None and not blueprint_of(latest).is_read),
+            tool=tool,
+            latest=latest,
+            arguments=arguments,
+            caller=caller,
+            settings=self.settings,
+            attempt=attempt,
+            others=_OtherTools(self, caller),
+            secrets=self.settings.sender.secrets.for_one_call(),
+        )
 
     def current(self) -> Snapshot:
         return run_now(self.snapshot(BLOCKING))
@@ -232,7 +278,9 @@ class Registry(Shared):
                 return last
             tools = self._tools(catalogs, last)
             offered = self.builtins if self.settings.search else {**tools, **self.builtins}
-            self.last = snapshot = Snapshot(catalogs, tools, offered)
+            snapshot = Snapshot(catalogs, tools, offered, self.settings.rules)
+            _ = snapshot.visibility  # It is worked out here, off the event loop.
+            self.last = snapshot
         if self.settings.search and last is None:
             index_of(snapshot.catalog).prepare(self.settings.embeddings)
         return snapshot
@@ -243,6 +291,7 @@ class Registry(Shared):
 
     def _verify(self, catalog: Catalog) -> None:
         verify(self.settings.sender.table, list(catalog))
+        self.settings.rules.check_names(list(map(blueprint_of, catalog)))
         for name in self.builtins.keys() & by_name(catalog).keys():
             raise SettingsError(f'an operation is named "{name}", like a built-in tool. Give its generator a prefix=.')
 

@@ -1,42 +1,61 @@
 """A tool as an adapter sees it: a definition and a way to call it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Container, Iterable
+from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 from apim_tools.base.context import context_or_ambient
+from apim_tools.base.errors import DatabaseError
 from apim_tools.base.shared import Shared
 from apim_tools.base.sync_async import Mode
 from apim_tools.model.definition import Definition
-from apim_tools.model.outcome import Outcome
-from apim_tools.toolset.approval import PausableRun
+from apim_tools.model.outcome import Outcome, failure
+from apim_tools.toolset.approval.attempt import QuestionStillOpen
+from apim_tools.toolset.approval.record import PausableRun
+from apim_tools.toolset.rules.book import Denied
+from apim_tools.toolset.settings import Settings
 
 FrameworkTool = TypeVar("FrameworkTool")
 
 
-@dataclass(slots=True, repr=False)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Caller:
-    """What an adapter knows of the place that a tool is called from."""
+    """What a front end knows of the place that a tool is called from."""
 
     mode: Mode
     context: Any
-    """The end user's context, from the framework or else from `apim_tools.context`."""
+    """The end user's context, where the framework passes one."""
     find_run: Callable[[], Awaitable[PausableRun | None]]
-    """The call's place in a run that can pause, if there is one. Ask at most once, and only for approval."""
+    """The call's place in a run that can pause or run again, if there is one. Ask at most once."""
     how_to_pause: str
     """Advice for the programmer whose run can't pause."""
-
-    def __post_init__(self) -> None:
-        self.context = context_or_ambient(self.context)
+    call_id: str | None = None
+    """The model's own id for this call, for the span."""
+    reviewed_elsewhere: Container[str] = ()
+    """The operations that the framework's own approval guards, but can't see when this tool calls them."""
+    user: str | None = None
+    """`Tool.call` works it out from the context."""
 
 
 class Tool(Shared, ABC):
     definition: Definition
+    settings: Settings
+
+    async def call(self, arguments: Any, caller: Caller) -> Outcome:
+        """Waits only through `caller.mode`. A refusal or a failure is an outcome. A pause is the framework's signal."""
+        context = context_or_ambient(caller.context)
+        try:
+            return await self._call(arguments, replace(caller, context=context, user=self.settings.user_of(context)))
+        except Denied as why:
+            return Outcome(text=f"Not sent: denied. {why}", error="denied")
+        except QuestionStillOpen:
+            raise
+        except DatabaseError as error:
+            return failure(f"Not sent: {error}")
 
     @abstractmethod
-    async def call(self, arguments: Any, caller: Caller) -> Outcome:
-        """Waits only through `caller.mode`. A refusal or a failure is a result, never an exception."""
+    async def _call(self, arguments: Any, caller: Caller) -> Outcome: ...
 
     async def subject(self, arguments: Any, mode: Mode) -> Definition:
         """The tool that a trace of this call is about. For `call_tool`, it is the operation that is called."""

@@ -194,7 +194,7 @@ def test_resumes_from_several_threads_send_once(server):
 
 def test_a_record_from_a_newer_release_is_not_sent(server, monkeypatch):
     with monkeypatch.context() as newer:
-        newer.setattr("apim_tools.toolset.approval.RECORD_VERSION", 99)
+        newer.setattr("apim_tools.toolset.approval.attempt.RECORD_VERSION", 99)
         agent, _ = paused(shop(server.url))
     assert "newer release" in outcomes(agent.invoke(APPROVE, THREAD))[0].text
     assert server.received == []

@@ -184,7 +184,7 @@ async def test_two_copies_of_a_stored_run_send_once(server):
         handler.ctx.send_event(HumanResponseEvent(response="yes"))
         results += (await handler).tool_calls
     assert skus(server) == ["a"]
-    assert "already sent" in results[1].tool_output.content
+    assert [(each.tool_output.is_error, each.tool_output.content) for each in results] == [(False, '{"ok":true}')] * 2
 
 
 async def test_a_run_with_a_binary_reply_can_be_stored(server):
@@ -198,15 +198,21 @@ async def test_a_run_with_a_binary_reply_can_be_stored(server):
     assert (await handler).tool_calls[0].tool_output.raw_output == picture
 
 
-async def test_only_approval_needs_the_private_parts_of_workflows(server, monkeypatch):
+async def test_only_a_call_in_a_workflow_needs_the_private_parts_of_workflows(server, monkeypatch):
     monkeypatch.setitem(sys.modules, "workflows.runtime.types.results", types.ModuleType("renamed"))
     for module in ("pause", "private"):
         monkeypatch.delitem(sys.modules, f"llamaindex_apim.{module}", raising=False)
         monkeypatch.delattr(f"llamaindex_apim.{module}", raising=False)
     plain, guarded = (LlamaIndex().tools(APIMToolSpec(shop(server.url), approve=rule)) for rule in (None, "writes"))
     assert not (await plain["getWeather"].acall()).is_error
+
+    class Adding(Workflow):
+        @step
+        async def add(self, event: StartEvent) -> StopEvent:
+            return StopEvent(await guarded["addItem"].acall(sku="a"))
+
     with pytest.raises(SettingsError, match="this version of llama-index-workflows"):
-        await guarded["addItem"].acall(sku="a")
+        await Adding().run()
     assert sent(server) == []
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import msgspec
 
+from apim_tools.base.digests import digest
 from apim_tools.base.errors import ArgumentError, nearest
 from apim_tools.model import numbers
 from apim_tools.model.outcome import Outcome
-from apim_tools.toolset.approval import digest
 from apim_tools.toolset.code.calls import Calls
 from apim_tools.toolset.code.names import HELPERS, script_name
 from apim_tools.toolset.code.record import ScriptRecord
@@ -50,7 +50,7 @@ class Script:
         self._workspace = workspace
         self._mode = caller.mode
         self._allowance = Allowance(limits)
-        self._calls = Calls(record, self._allowance, caller, registry.settings.needs_approval, workspace)
+        self._calls = Calls(record, self._allowance, caller, workspace)
         self.sandbox = Sandbox(limits, record.seed, self._is_defined, caller.mode)
         self._steps = 0
 
@@ -137,7 +137,7 @@ class Script:
 
     async def _load(self, handle: Any) -> Any:
         try:
-            entry = self._workspace.get(handle)
+            entry = await self._mode.run_blocking(self._workspace.get, handle)
             if entry.size > self._allowance.max_bytes:
                 raise _Raised(RuntimeError(f"{handle} holds {entry.size:,} bytes, too many for a script's memory."))
             if entry.about.changed and entry.about.kind == "binary":

@@ -1,6 +1,7 @@
 """`search_tools` and `call_tool`. Their definitions say nothing of the catalog, so a provider's prompt cache holds."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
+from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from apim_tools.base.errors import ArgumentError
@@ -16,6 +17,8 @@ from apim_tools.toolset.tool import Caller
 
 
 class SearchTools(BuiltinTool):
+    read_only = True
+
     def __init__(self, registry: Registry) -> None:
         description = (
             "Find the API tools for a task, to run with call_tool. Search before you say that something can't be "
@@ -39,10 +42,10 @@ class CallTool(BuiltinTool):
         }
         super().__init__(registry, "call_tool", "Call a tool that search_tools found.", properties, ["name"])
 
-    async def call(self, arguments: Any, caller: Caller) -> Outcome:
+    async def _call(self, arguments: Any, caller: Caller) -> Outcome:
         if isinstance(arguments, Mapping) and arguments.get("arguments") == "":  # JSON text for no arguments.
             arguments = {**arguments, "arguments": {}}
-        return await super().call(arguments, caller)
+        return await super()._call(arguments, caller)
 
     async def run(self, arguments: dict[str, Any], caller: Caller) -> Outcome:
         name = arguments["name"].strip()
@@ -54,7 +57,7 @@ class CallTool(BuiltinTool):
             why = await caller.mode.run_blocking(lambda: _answers(self.registry, offer).why_missing(name))
             return await self._refuse(f"Not sent. {why} Find tools with search_tools.", caller)
         given = arguments.get("arguments", {})  # The check has parsed any JSON text.
-        if function := by_name(offer.snapshot.catalogs[id(tool.source)]).get(name):
+        if function := by_name(offer.catalog).get(name):
             given = blueprint_of(function).from_plain(given)  # search_tools shows no dialect's forms.
         return await tool.call(given, caller)
 
@@ -73,10 +76,20 @@ class CallTool(BuiltinTool):
         return self.registry.known.get(name, self).definition
 
 
+@dataclass(frozen=True)
+class _EverOffered:
+    known: Container[str]
+    hidden: Container[str]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.known and name not in self.hidden
+
+
 def _answers(registry: Registry, offer: Offer) -> Answers:
     return Answers(
-        offer.snapshot.catalog,
-        registry.known.keys() - offer.hidden,
+        offer.catalog,
+        _EverOffered(registry.known, offer.hidden),
         registry.settings.embeddings,
         "run_python" in registry.builtins,
+        offer.hidden,
     )

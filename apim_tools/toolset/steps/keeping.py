@@ -8,9 +8,10 @@ from apim_tools.toolset.workspace.keeping import ReplyStore
 async def keep_long_reply(call: ToolCall, proceed: Proceed) -> Outcome:
     outcome = await proceed(call)
     body = outcome.body
-    if call.settings.workspace is None or body is None:
+    workspace = call.workspace
+    if workspace is None or body is None:
         return outcome
-    store = ReplyStore(call.settings.workspace, call.public, call.route.route)
-    if body.download is not None or (call.previews and store.needs_a_handle(outcome, body)):
+    store = ReplyStore(workspace, call.public, call.route.route)
+    if body.download is not None or (call.for_model and store.needs_a_handle(outcome, body)):
         return await call.caller.mode.run_blocking(store.keep, outcome, body)
     return outcome

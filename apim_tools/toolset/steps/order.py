@@ -1,7 +1,10 @@
 """The steps round every call that a model makes: a plain tool's, `call_tool`'s, a later page's and a script's.
 
-A step is `async def step(call, proceed) -> Outcome`. It refuses the call by returning an outcome of its own, or it
-awaits `proceed(call)`, which runs the steps below it. So a call goes down this list, and its outcome comes back up.
+A step is `async def step(call, proceed) -> Outcome`, and `proceed(call)` runs the steps below it. So a call goes down
+these lists, and its outcome comes back up. A step refuses a call by passing on `call.refused(...)`: the remaining
+deciding steps are then skipped, and the refusal is recorded like any other call. A pause for approval is an exception.
+After it, the call comes down again from the top, with the answer in `call.answer`.
+
 To add a step, write it in a file of this folder, and name it here.
 """
 
@@ -9,23 +12,37 @@ from collections.abc import Sequence
 from functools import partial
 
 from apim_tools.model.outcome import Outcome
-from apim_tools.toolset.steps.approving import get_approval
+from apim_tools.toolset.steps.approving import ask_reviewer, take_answer
 from apim_tools.toolset.steps.arguments import check_arguments
 from apim_tools.toolset.steps.call import Proceed, Step, ToolCall
+from apim_tools.toolset.steps.claiming import claim_call
 from apim_tools.toolset.steps.keeping import keep_long_reply
+from apim_tools.toolset.steps.limiting import count_call
+from apim_tools.toolset.steps.recording import record_call
 from apim_tools.toolset.steps.routing import find_route
+from apim_tools.toolset.steps.rules import check_call, check_user
 from apim_tools.toolset.steps.sending import send
 from apim_tools.toolset.steps.tracing import trace
 
 # These come first, so that nobody is asked about a call that could not be sent.
 CHECKS: tuple[Step, ...] = (
-    find_route,  # Picks the credential and the address. Refuses a call that has no route.
+    check_user,  # Refuses a tool that this user may never call.
+    find_route,  # Picks the credential and the address.
     check_arguments,  # Repairs and validates them, and expands handles.
+    take_answer,  # After a pause: refuses a no, applies an edit, and checks that this is the call that was shown.
+    check_call,  # Applies the rules that look at arguments, and notes whether to ask and what to count.
+)
+BEFORE_ASKING: tuple[Step, ...] = (*CHECKS,)
+DECIDING: tuple[Step, ...] = (
+    *BEFORE_ASKING,
+    ask_reviewer,  # Pauses the run, where the rules ask for approval.
+    count_call,  # Refuses a call past a limit.
 )
 STEPS: tuple[Step, ...] = (
     trace,  # Opens the call's span.
-    *CHECKS,
-    get_approval,  # Pauses the run to ask a reviewer, and notes that a write is about to be sent.
+    *DECIDING,
+    record_call,  # Writes the audit record, and on the way back its outcome.
+    claim_call,  # Lets only one worker go on. The others get its result.
     keep_long_reply,  # On the way back, stores a long or binary reply, and gives the model a preview.
 )
 
@@ -35,19 +52,21 @@ async def run(call: ToolCall) -> Outcome:
     return await _through(STEPS, send, call)
 
 
-async def checked_call(call: ToolCall) -> ToolCall | Outcome:
-    """The call as the checks pass it on, or their refusal. Nothing is sent."""
+async def examine(call: ToolCall, steps: Sequence[Step]) -> ToolCall:
+    """The call as these first steps pass it on, to learn what it would need. It is neither sent nor recorded."""
     passed: list[ToolCall] = []
 
     async def stop(call: ToolCall) -> Outcome:
         passed.append(call)
         return Outcome(text="")
 
-    refusal = await _through(CHECKS, stop, call)
-    return passed[0] if passed else refusal
+    await _through(steps, stop, call)
+    return passed[0]
 
 
 async def _through(steps: Sequence[Step], last: Proceed, call: ToolCall) -> Outcome:
+    while steps and call.refusal and steps[0] in DECIDING:
+        steps = steps[1:]
     if not steps:
         return await last(call)
     return await steps[0](call, partial(_through, steps[1:], last))

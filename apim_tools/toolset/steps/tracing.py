@@ -6,5 +6,5 @@ from apim_tools.toolset.steps.call import Proceed, ToolCall
 
 
 async def trace(call: ToolCall, proceed: Proceed) -> Outcome:
-    with span(call.blueprint):
+    with span(call.tool, call.caller.call_id):
         return await proceed(call)

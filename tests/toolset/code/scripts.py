@@ -33,3 +33,8 @@ def paged_shop(server, count=7):
     document = shop(server.url)
     document["paths"]["/items"]["get"] = operation("listItems", query={"page": NUMBER, "colour": TEXT})
     return document
+
+
+def output(text):
+    """What a script gave, without the list of failed writes that follows it."""
+    return text.partition("\nWrites that failed or were refused")[0]

@@ -18,8 +18,8 @@ from apim_tools import Bearer, Code, FunctionGenerator, Router, Workspace
 from apim_tools.toolset.registry import OperationTool
 from langchain_apim import APIMToolkit
 from llamaindex_apim import APIMToolSpec
-from tests.toolset.agents import ASK, THREAD, LangChain, LlamaIndex, Outcome, Script, outcomes
-from tests.toolset.code.scripts import paged_shop, run, skus, turn
+from tests.toolset.agents import ASK, THREAD, LangChain, LlamaIndex, Script, outcomes
+from tests.toolset.code.scripts import output, paged_shop, run, skus, turn
 from tests.toolset.shop import TEXT, operation, sent, shop
 
 pytestmark = [pytest.mark.timeout(60), pytest.mark.filterwarnings("ignore:Skipping serialization")]
@@ -56,7 +56,10 @@ def test_each_write_is_asked_about_and_only_those_approved_are_sent_once(agent, 
         asked.append((arguments["sku"], "".join(skus(server))))
         return arguments["sku"] != "b"
 
-    assert converse(agent, shop(server.url), ONE_BY_ONE.format("abcaa"), reviewer=reviewer) == [Outcome(True, "acaa")]
+    [outcome] = converse(agent, shop(server.url), ONE_BY_ONE.format("abcaa"), reviewer=reviewer)
+    value, heading, refused = outcome.text.splitlines()
+    assert outcome.ok and (value, heading) == ("acaa", "Writes that failed or were refused (1):")
+    assert refused.startswith('- addItem {"sku":"b"} -> Not sent: denied. The reviewer rejected')
     assert asked == [("a", ""), ("b", "a"), ("c", "a"), ("a", "ac"), ("a", "aca")] and skus(server) == list("acaa")
 
 
@@ -65,7 +68,7 @@ def test_parallel_scripts_and_plain_calls_each_get_their_own_answers(parallel_ag
     kit = parallel_agent.kit(shop(server.url), code=True, approve="writes")
     calls = [*turn(*map(ONE_BY_ONE.format, ["abc", "def", "abc"])), ("addItem", {"sku": "g"})]
     results = parallel_agent.run(kit, Script(calls), reviewer=lambda a: asked.append(a["sku"]) or a["sku"] not in "bd")
-    assert [each.text for each in results[:3]] == ["ac", "ef", "ac"]
+    assert [output(each.text) for each in results[:3]] == ["ac", "ef", "ac"]
     assert (sorted(asked), sorted(skus(server))) == (list("aabbccdefg"), list("aaccefg"))
 
 
@@ -81,7 +84,7 @@ def test_call_each_asks_once_and_shows_every_valid_call(agent, server, approved)
         reviewer=lambda arguments: asked.append(arguments) or approved,
     )
     assert asked == [{"calls": [{"count": 1}, {"count": 20}]}]
-    assert json.loads(outcome.text) == [approved, False, approved]
+    assert json.loads(output(outcome.text)) == [approved, False, approved]
     assert sorted(body["count"] for body in sent(server)) == [1, 20] * approved
 
 
@@ -121,7 +124,7 @@ def test_one_approval_covers_all_the_pages_of_a_read(agent, server):
 def test_where_it_cannot_pause_a_write_is_refused(framework, server):
     code = "print(call_each('addItem', [{}])[0]['error'], listItems())\naddItem()"
     outcome = run(shop(server.url), code, framework, approve="writes")
-    assert not outcome.ok and outcome.text.count("cannot pause") == 2 and sent(server) == []
+    assert not outcome.ok and outcome.text.count("cannot pause") == 4 and sent(server) == []
 
 
 def test_the_question_has_the_released_format_and_an_edit_is_refused(server):
@@ -305,6 +308,7 @@ async def test_a_workflow_is_stored_and_restored_at_each_pause(server, scripts, 
             address = {"call_id": event.call_id} if len(scripts) > 1 else {}
             handler.ctx.send_event(HumanResponseEvent(response=event.tool_kwargs["sku"] not in "bhn", **address))
         events, stored = await until_paused(handler, len(scripts))
+    events = list(map(output, events))
     assert sorted(events) == ["acde", "fgij", "klmo"][: len(scripts)]
     assert sorted(skus(server)) == sorted("".join(events))
 
@@ -346,7 +350,9 @@ async def test_a_restored_workflow_that_is_stored_again_during_its_write_goes_on
     [asked], stored = await until_paused(await restore(spec, stored))
     handler = await restore(spec, stored)
     handler.ctx.send_event(HumanResponseEvent(response="yes", call_id=asked.call_id))
-    assert await until_paused(handler) == (["[false,true]"], None) and skus(server) == ["a", "b"]
+    [text], stored = await until_paused(handler)
+    assert "may have been applied" in text and stored is None
+    assert output(text) == "[false,true]" and skus(server) == ["a", "b"]
 
 
 async def test_a_restored_call_tool_whose_tool_has_gone_is_refused_once(server):

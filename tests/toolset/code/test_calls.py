@@ -13,7 +13,7 @@ from langchain_apim import APIMToolkit
 from tests.loopback import describe
 from tests.making import body, record
 from tests.toolset.agents import LangChain, Outcome
-from tests.toolset.code.scripts import paged_shop, run, skus
+from tests.toolset.code.scripts import output, paged_shop, run, skus
 from tests.toolset.shop import operation, sent, shop
 
 
@@ -107,7 +107,7 @@ def test_call_each_runs_side_by_side_in_the_callers_context_and_keeps_the_order(
     trace.set("of-the-caller")
     router = Router(default=Bearer(lambda call: trace.get()))
     outcome = run(shop(server.url), "call_each('addItem', [{'count': n} for n in range(5)])", framework, router=router)
-    entries = json.loads(outcome.text)
+    entries = json.loads(output(outcome.text))
     assert [entry.get("data") for entry in entries] == [{"count": 0}, {"count": 1}, {"count": 2}, None, {"count": 4}]
     assert entries[3]["ok"] is False and "400" in entries[3]["error"]
     assert {received.headers["Authorization"] for received in server.received} == {"Bearer of-the-caller"}
@@ -127,7 +127,7 @@ def test_call_each_slows_down_and_says_why_where_the_server_takes_one_call_at_a_
 
     server.default = write
     code = "[each.get('error', '')[-30:] for each in call_each('addItem', [{}] * 30)]"
-    errors = json.loads(run(shop(server.url), code, framework).text)
+    errors = json.loads(output(run(shop(server.url), code, framework).text))
     assert "loop sends one at a time" in "".join(errors[:10]) and not any(errors[-5:])
     assert len(server.received) == 30
 
@@ -136,9 +136,10 @@ def test_an_error_tells_the_line_the_cause_what_was_printed_and_the_writes_sent(
     server.default = lambda received: (409 if b'"b"' in received.body else 200, {})
     code = "listItems()\ncall_each('addItem', [{'sku': 'a'}, {'sku': 'b'}, {'size': 1}])\nprint('half way')\n{}['sku']"
     outcome = run(shop(server.url), code, framework)
-    place, cause, heading, first, second, *printed = outcome.text.splitlines()
+    place, cause, heading, first, second, refused, third, *printed = outcome.text.splitlines()
     assert not outcome.ok and "line 4: {}['sku']" in place and cause.startswith("KeyError") and "(2)" in heading
     assert first == '- addItem {"sku":"a"}' and second.startswith('- addItem {"sku":"b"} -> HTTP 409')
+    assert refused == "Writes that were refused (1):" and third.startswith('- addItem {"size":1} -> Not sent')
     assert printed == ["Printed:", "half way"] and sorted(skus(server)) == ["a", "b"]
 
 
@@ -215,7 +216,7 @@ def test_a_saved_decimal_keeps_its_digits(server):
 
 def test_call_each_sends_nothing_for_an_entry_that_is_none(server):
     outcome = run(shop(server.url), "[each['ok'] for each in call_each('addItem', [None, {'sku': 'a'}])]")
-    assert outcome.text == "[false,true]" and len(server.received) == 1
+    assert output(outcome.text) == "[false,true]" and len(server.received) == 1
 
 
 def test_all_items_of_a_write_says_that_it_succeeded_and_shows_its_reply(server):

@@ -1,0 +1,49 @@
+"""What a script is given for a call: the `data` of these outcomes, or else their `text` as an error."""
+
+from typing import Any
+
+from apim_tools.base.sync_async import Mode
+from apim_tools.model.outcome import Outcome
+from apim_tools.reply.paging.shown import shown_items
+from apim_tools.toolset.workspace.keeping import keep_reply
+from apim_tools.toolset.workspace.workspace import Workspace
+
+_NOT_WHOLE = "The whole reply is not available."
+
+
+async def for_script(outcome: Outcome, workspace: Workspace, mode: Mode, *, is_write: bool) -> Outcome:
+    body = outcome.body
+    if not outcome.ok:
+        return failed(outcome, outcome.text)
+    if body is None:
+        return with_value(outcome, outcome.data)
+    if body.content.withheld or body.incomplete:
+        # A write was applied all the same, and an exception would invite the next script to repeat it.
+        return with_value(outcome, outcome.text) if is_write else failed(outcome, f"{_NOT_WHOLE} {outcome.text}")
+    if body.content.kind == "empty" and outcome.notes:
+        return with_value(outcome, outcome.notes)
+    if body.content.kind != "binary":
+        return with_value(outcome, body.content.text if body.content.kind == "text" else body.content.data)
+    try:
+        return with_value(outcome, await mode.run_blocking(keep_reply, workspace, outcome))
+    except OSError as error:
+        return failed(outcome, f"HTTP {outcome.status}, but the file could not be kept: {error.strerror}.")
+
+
+def items_for_script(outcome: Outcome) -> list[Any] | None:
+    """One page's part of what `all_items` gives. None where the reply holds no list."""
+    return shown_items(outcome)
+
+
+def with_value(outcome: Outcome, value: Any) -> Outcome:
+    return Outcome(text="", data=value, sent=outcome.sent, status=outcome.status, has_more=outcome.has_more)
+
+
+def failed(outcome: Outcome, text: str) -> Outcome:
+    return Outcome(
+        text=text,
+        error=outcome.error or "failed",
+        sent=outcome.sent,
+        status=outcome.status,
+        retry_after=outcome.retry_after,
+    )

@@ -1,0 +1,1 @@
+"""Who may call what, when a person is asked, and how often."""

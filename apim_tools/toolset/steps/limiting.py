@@ -1,0 +1,42 @@
+"""The step that counts a call against the `Limit` rules that it matches."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from apim_tools.base.errors import DatabaseError
+from apim_tools.model.outcome import Outcome
+from apim_tools.toolset.rules.quotas import quotas_of, why_limited
+from apim_tools.toolset.steps.call import Proceed, ToolCall
+
+
+async def count_call(call: ToolCall, proceed: Proceed) -> Outcome:
+    if not call.demands.limits or call.for_preview:
+        return await proceed(call)
+    refusal = await spend([call])
+    if refusal:
+        return await proceed(call.refused("limited", "denied", refusal))
+    outcome = await proceed(call)
+    if not (outcome.sent or call.attempt.lost_claim):
+        await refund(call)
+    return outcome
+
+
+async def spend(calls: Sequence[ToolCall], *, dry_run: bool = False) -> str | None:
+    """Counts all these calls, or none and says why. A call that was counted before is not counted again."""
+    settings = calls[0].settings
+    caller = calls[0].caller
+    in_database = settings.database is not None
+    quotas = {
+        call.id: quotas_of(call.demands.limits, caller.user, in_database=in_database)
+        for call in calls
+        if call.demands.limits
+    }
+    if not quotas:
+        return None
+    exceeded = await caller.mode.run_blocking(lambda: settings.counts.spend(quotas, dry_run=dry_run))
+    return why_limited(exceeded, len(quotas)) if exceeded else None
+
+
+async def refund(call: ToolCall) -> None:
+    with suppress(DatabaseError):  # The count is then too high, which is the safe side.
+        await call.caller.mode.run_blocking(lambda: call.settings.counts.refund(call.id))

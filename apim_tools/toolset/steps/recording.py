@@ -1,0 +1,100 @@
+"""The step that writes a call to the audit trail: before it is sent, and again with its outcome."""
+
+import logging
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from apim_tools.base.errors import DatabaseError
+from apim_tools.call.telemetry import trace_id
+from apim_tools.http.secrets import MASK, Secrets
+from apim_tools.model.outcome import Outcome
+from apim_tools.storage.database import trail_of
+from apim_tools.toolset.steps.call import Proceed, ToolCall
+from apim_tools.toolset.workspace.arguments import as_given
+
+logger = logging.getLogger("apim_tools.audit")
+
+_LONGEST_TEXT = 10_000
+_DEEPEST = 50
+_SECRET_NAME = re.compile(
+    r".*(pass(word|wd|phrase)|secret|(api|private|secret)[-_]?key|(access|refresh|auth|bearer|id)[-_]?token)"
+    r"|token|authorization",
+    re.IGNORECASE,
+)
+
+
+async def record_call(call: ToolCall, proceed: Proceed) -> Outcome:
+    """Where the record can't be written, the `DatabaseError` stops the call."""
+    database = call.settings.database
+    if database is None:
+        return await proceed(call)
+    answer = call.answer
+    decided = {
+        "user": call.caller.user,
+        "tool": call.tool.name,
+        "service": call.tool.metadata["service_name"],
+        "method": call.tool.metadata["method"],
+        "path": call.blueprint.operation.path if call.latest else None,
+        "writes": call.is_write,
+        "trace_id": trace_id(),
+        "changes": call.attempt.question.get("changes") or None if answer else None,
+        "decision": call.verdict,
+        "reviewer": answer.reviewer if answer else None,
+        "reason": _reason(call),
+    }
+
+    def record(outcome: str, status: int | None = None) -> dict[str, Any]:
+        given = as_given(call.arguments) if isinstance(call.arguments, Mapping) else call.arguments
+        masked = {"arguments": _masked(given, call.secrets), "reason": _masked(decided["reason"], call.secrets)}
+        return {**decided, **masked, "outcome": outcome, "status": status}
+
+    run = call.caller.mode.run_blocking
+    await run(lambda: trail_of(database).begin(call.id, record("not_sent" if call.refusal else "unknown")))
+    outcome = await proceed(call)
+    # Another worker may have begun the record of an answered call, so its refusal is written again.
+    if not call.attempt.lost_claim and (answer or not call.refusal):
+        try:
+            await run(lambda: trail_of(database).finish(call.id, record(_word_for(outcome), outcome.status)))
+        except DatabaseError as error:
+            logger.warning("The outcome of a call of %s could not be recorded: %s", call.tool.name, error)
+    return outcome
+
+
+def _reason(call: ToolCall) -> str | None:
+    if call.refusal and call.verdict != "rejected":
+        return call.refusal.text
+    if call.for_preview:
+        return "Read for a reviewer's preview."
+    return call.answer.reason or None if call.answer else None
+
+
+def _word_for(outcome: Outcome) -> str:
+    if outcome.ok:
+        return "ok"
+    if outcome.may_be_applied:
+        return "unknown"
+    return "failed" if outcome.sent else "not_sent"
+
+
+def _masked(value: Any, secrets: Secrets, depth: int = 0) -> Any:
+    """Plain JSON without credentials or passwords, in which a long text, such as a file's content, is cut."""
+    if depth > _DEEPEST:
+        return "…"
+    if isinstance(value, Mapping):
+        return {
+            secrets.mask(str(name)): MASK if _is_secret(str(name), item) else _masked(item, secrets, depth + 1)
+            for name, item in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return [_masked(item, secrets, depth + 1) for item in value]
+    if isinstance(value, bool | None):
+        return value
+    text = secrets.mask(str(value))
+    if isinstance(value, int | float) and text == str(value) and text not in ("nan", "inf", "-inf"):
+        return value
+    return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}… ({len(text):,} characters)"
+
+
+def _is_secret(name: str, value: Any) -> bool:
+    return isinstance(value, str) and _SECRET_NAME.fullmatch(name) is not None
