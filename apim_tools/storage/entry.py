@@ -6,7 +6,7 @@ import re
 import string
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, BinaryIO, Literal, NamedTuple
+from typing import Any, BinaryIO, Literal
 
 import msgspec
 from msgspec import Struct
@@ -18,6 +18,8 @@ HANDLE = re.compile(r"ref:([a-z0-9]{16})")
 _LETTER_OF_BYTE = ((string.ascii_lowercase + string.digits) * 8)[:256].encode()
 
 Kind = Literal["json", "text", "binary"]
+Absence = Literal["unknown", "gone"]
+"""An entry is gone when it has expired or was evicted. To all but its owner, it is unknown even then."""
 
 
 class HandleError(ArgumentError, LookupError):
@@ -103,11 +105,17 @@ class Entry:
         return f"<{self.handle}: {self.filename or 'unnamed'}, {self.media_type}, {self.size} bytes>"
 
 
-class Found(NamedTuple):
-    entry: Entry | None
-    """None where it has expired or was evicted."""
+@dataclass(frozen=True)
+class Reader:
+    """Who asks for an entry."""
+
     owner: str | None
-    """The digest of the user whose entry it is, or None where it is anyone's."""
+    """The digest of their user, if they have one."""
+    reads_any: bool
+    """Only the program's own `get` reads every user's entries."""
+
+    def may_read(self, owner: str | None) -> bool:
+        return self.reads_any or owner in (None, self.owner)
 
 
 def write_description(owner: str | None, about: About) -> bytes:

@@ -18,7 +18,7 @@ REPLY, ADDED, PARTIAL, GONE = ".reply", ".added", ".partial", ".gone"
 RECORDS = "records"
 REMEMBERED_SECONDS = 86_400
 
-_OURS = re.compile(r"[a-z0-9]{16}(\.reply|\.added|\.partial|\.gone|\.json|\.link)")
+_OURS = re.compile(r"[a-z0-9]{16}(\.reply|\.added|\.partial|(\.[0-9a-f]{32})?\.gone|\.json|\.link)")
 _ABANDONED_SECONDS = 300
 _RECOUNT_SHARE = 16
 _BLOCK_BYTES = 4096
@@ -33,6 +33,10 @@ def fits(size: int, footprint: int, max_bytes: int) -> bool:
 def most_remembered(max_bytes: int) -> int:
     """How many evicted entries can still say what became of them."""
     return max(max_bytes, _LEAST_DISK_BYTES) // 2048
+
+
+def marker_name(entry_id: str, owner: str | None) -> str:
+    return f"{entry_id}{GONE}" if owner is None else f"{entry_id}.{owner}{GONE}"
 
 
 def on_disk(size: int) -> int:
@@ -121,17 +125,11 @@ class Evictor:
         return files
 
     def _evict(self, name: str) -> None:
-        """A marker stays for a day, so that the handle can tell its owner what became of it.
-
-        It takes no block: it is an empty file or, for an owned entry, a symbolic link whose text is the owner.
-        """
+        """An empty file stays for a day, so that the handle can tell its owner what became of it."""
         path = self._folder / name
         with suppress(OSError, ValueError):
             owner, _ = read_description(path.with_suffix(".json").read_bytes())
-            if owner is None:
-                path.with_suffix(GONE).touch(0o600)
-            else:
-                path.with_suffix(GONE).symlink_to(owner)
+            (self._folder / marker_name(_id_in(name), owner)).touch(0o600)
         self._delete(name)
 
     def _forget(self, markers: list[tuple[float, str]], now: float) -> None:

@@ -14,8 +14,8 @@ from pathlib import Path
 import msgspec
 
 from apim_tools.base.errors import SettingsError
-from apim_tools.storage.entry import About, Entry, Found, new_id, read_description, within, write_description
-from apim_tools.storage.eviction import ADDED, GONE, PARTIAL, RECORDS, REPLY, Evictor, on_disk
+from apim_tools.storage.entry import About, Absence, Entry, Reader, new_id, read_description, within, write_description
+from apim_tools.storage.eviction import ADDED, PARTIAL, RECORDS, REPLY, Evictor, marker_name, on_disk
 
 FORMAT_VERSION = 1
 
@@ -66,18 +66,15 @@ class Folder:
         self._evictor.make_room_for(name + suffix, size, on_disk(size) + on_disk(described_size))
         return _entry(self.entries / (name + suffix), facts)
 
-    def find(self, name: str) -> Found | None:
+    def find(self, name: str, reader: Reader) -> Entry | Absence:
         for path in (self.entries / (name + suffix) for suffix in (REPLY, ADDED)):
             with suppress(OSError, ValueError):
                 status = path.stat()
                 owner, about = read_description(path.with_suffix(".json").read_bytes())
-                if status.st_size == about.size:  # A power cut can leave a renamed file short.
-                    has_expired = time.time() - status.st_mtime > self.keep_seconds
-                    return Found(None if has_expired else _entry(path, about), owner)
-        marker = self.entries / (name + GONE)
-        with suppress(OSError):
-            return Found(None, os.readlink(marker))
-        return Found(None, None) if os.path.isfile(marker) else None
+                is_whole = status.st_size == about.size  # A power cut can leave a renamed file short.
+                if is_whole and reader.may_read(owner):
+                    return "gone" if time.time() - status.st_mtime > self.keep_seconds else _entry(path, about)
+        return "gone" if self._was_evicted(name, reader) else "unknown"
 
     def link(self, name: str, other: str) -> None:
         self._replace(self.entries / f"{name}.link", other.encode())
@@ -93,6 +90,11 @@ class Folder:
         folder = self.entries / RECORDS
         folder.mkdir(0o700, exist_ok=True)
         return folder
+
+    def _was_evicted(self, name: str, reader: Reader) -> bool:
+        if any(os.path.exists(self.entries / marker_name(name, owner)) for owner in (None, reader.owner)):
+            return True
+        return reader.reads_any and any(self.entries.glob(marker_name(name, "*")))
 
     def _restore(self) -> None:
         if not self.entries.is_dir():  # Systems clear old temporary folders under a running program.

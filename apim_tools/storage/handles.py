@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from apim_tools.storage.digests import user_digest
-from apim_tools.storage.entry import HANDLE, About, Entry, Found, HandleError, gone
+from apim_tools.storage.entry import HANDLE, About, Absence, Entry, HandleError, Reader, gone
 from apim_tools.storage.folder import Folder, open_folders
 
 
@@ -17,7 +16,7 @@ class Store(Protocol):
 
     def put(self, content: Iterable[bytes], about: Callable[[], About], *, added: bool, owner: str | None) -> Entry: ...
 
-    def find(self, name: str) -> Found | None: ...
+    def find(self, name: str, reader: Reader) -> Entry | Absence: ...
 
     def link(self, name: str, other: str) -> None: ...
 
@@ -26,26 +25,24 @@ class Store(Protocol):
 
 @dataclass(frozen=True)
 class Handles:
-    """What is put belongs to `user`. Without one, it is anyone's."""
+    """What is put belongs to the reader's user. Without one, it is anyone's."""
 
     store: Store
-    user: str | None
-    reads_any: bool
-    """Only the program's own `get` reads every user's entries."""
+    reader: Reader
 
     def put(self, content: Iterable[bytes], about: Callable[[], About], *, added: bool = False) -> Entry:
         """Raises `OSError`, and leaves nothing behind. `about` is asked once the last of the content is written."""
-        return self.store.put(content, about, added=added, owner=user_digest(self.user))
+        return self.store.put(content, about, added=added, owner=self.reader.owner)
 
     def get(self, handle: object) -> Entry:
         """Raises `HandleError`. Another user's handle gives the same error as one that never existed."""
         name = _name_in(handle)
-        found = self._find(self.store, name)
-        if found and found.entry:
-            return found.entry
-        if found:
+        found = self.store.find(name, self.reader)
+        if isinstance(found, Entry):
+            return found
+        if found == "gone":
             raise gone(f"ref:{name}")
-        if any(self._is_in(folder, name) for folder in open_folders()):
+        if any(isinstance(folder.find(name, self.reader), Entry) for folder in open_folders()):
             raise HandleError(
                 f"{handle} is an unknown handle here: it is in another toolkit's workspace, and repeating the read "
                 "won't help. Tell the user that the program must give its toolkits the same Workspace."
@@ -71,16 +68,6 @@ class Handles:
         """Its caller is moving to `script_logs`."""
         assert isinstance(self.store, Folder)
         return self.store.records()
-
-    def _find(self, store: Store, name: str) -> Found | None:
-        found = store.find(name)
-        if found is None or self.reads_any or found.owner in (None, user_digest(self.user)):
-            return found
-        return None
-
-    def _is_in(self, store: Store, name: str) -> bool:
-        found = self._find(store, name)
-        return found is not None and found.entry is not None
 
 
 def _name_in(handle: object) -> str:

@@ -15,6 +15,7 @@ from apim_tools.storage.entry import About
 from apim_tools.toolset.workspace.workspace import chosen_workspace, folder_of, for_user
 from tests.storage.kit import in_processes, needs_fork
 from tests.storage.test_folder import holds
+from tests.toolset.workspace.kit import PICTURE, PNG, paged
 
 NEVER_MADE = "ref:" + "a" * 16
 
@@ -54,7 +55,7 @@ def test_only_its_user_learns_that_a_handle_was_evicted_or_expired(place, later)
         for handle in (evicted, expired):
             assert "expired" in error_of(workspace, handle, user="ann") and "expired" in error_of(workspace, handle)
             assert error_of(workspace, handle, user="bob") == error_of(workspace, NEVER_MADE)
-        workspace.add(b"this sweeps"[:10])
+        workspace.add(b"sweeps")
 
 
 def test_a_link_leads_only_its_user_on(place):
@@ -91,7 +92,7 @@ def test_a_folder_of_tiny_entries_stays_near_max_bytes(tmp_path):
     workspace = Workspace(tmp_path, max_bytes=2**19)
     for _ in range(600):
         workspace.add(b"tiny", user="ann")
-    assert sum(path.lstat().st_blocks * 512 for path in tmp_path.rglob("*")) < 1.2 * 2**19
+    assert sum(path.stat().st_blocks * 512 for path in tmp_path.rglob("*")) < 1.2 * 2**19
 
 
 @needs_fork
@@ -120,6 +121,19 @@ def test_a_file_that_is_evicted_while_it_is_read_is_never_cut_silently(database)
         workspace.add(b"next")
         with pytest.raises(LookupError, match="evicted"):
             file.read()
+
+
+def test_a_model_pages_through_a_list_and_copies_a_large_file(kit, server, database):
+    large = PICTURE + random.Random(0).randbytes(9 * 2**20)
+    server.routes = {"/books": paged(70), "/thing": (200, large, PNG)}
+    tools = kit(workspace=Workspace(database))
+    books = tools.kept("listBooks")
+    whole = tools.read(books, all_pages=True).text
+    requests = len(server.received)
+    assert "70" in whole and "70" in tools.read(books, all_pages=True).text and len(server.received) == requests
+
+    tools.call("putRaw", body=tools.kept("getThing"))
+    assert server.received[-1].body == large
 
 
 def test_a_release_without_owners_cannot_read_an_owned_entry(tmp_path):

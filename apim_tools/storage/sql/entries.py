@@ -11,7 +11,7 @@ import msgspec
 from sqlalchemy import Connection, select
 
 from apim_tools.base.errors import DatabaseError
-from apim_tools.storage.entry import About, Entry, Found, gone, new_id, within
+from apim_tools.storage.entry import About, Absence, Entry, Reader, gone, new_id, within
 from apim_tools.storage.sql.client import Client
 from apim_tools.storage.sql.eviction import make_room
 from apim_tools.storage.sql.tables import PARTIAL, WHOLE, chunks, entries
@@ -46,14 +46,14 @@ class DatabaseEntries:
             raise
         return self._entry(name, facts)
 
-    def find(self, name: str) -> Found | None:
+    def find(self, name: str, reader: Reader) -> Entry | Absence:
         with self._client.reading() as connection:
             row = connection.execute(select(entries).filter_by(id=name)).first()
-        if row is None or row.state == PARTIAL:
-            return None
+        if row is None or row.state == PARTIAL or not reader.may_read(row.owner):
+            return "unknown"
         if row.state != WHOLE or row.expires < time.time():
-            return Found(None, row.owner)
-        return Found(self._entry(name, msgspec.json.decode(row.about, type=About)), row.owner)
+            return "gone"
+        return self._entry(name, msgspec.json.decode(row.about, type=About))
 
     def link(self, name: str, other: str) -> None:
         try:
@@ -109,7 +109,7 @@ class DatabaseEntries:
         return Entry(f"ref:{name}", about, partial(_open, self._client, name, about.size))
 
 
-class _Reader(io.RawIOBase):
+class _ChunkFile(io.RawIOBase):
     """Holds one chunk, and no connection."""
 
     def __init__(self, client: Client, name: str, size: int) -> None:
@@ -154,7 +154,7 @@ class _Reader(io.RawIOBase):
 
 
 def _open(client: Client, name: str, size: int) -> BinaryIO:
-    return io.BufferedReader(_Reader(client, name, size))
+    return io.BufferedReader(_ChunkFile(client, name, size))
 
 
 def _in_chunks(content: Iterable[bytes]) -> Iterator[bytes]:

@@ -16,7 +16,8 @@ from apim_tools.http.upload import chunks_of
 from apim_tools.reply.reading import kind_of_file
 from apim_tools.request.files import guessed_type, plain_name
 from apim_tools.storage.database import Database, client_of
-from apim_tools.storage.entry import About, Entry
+from apim_tools.storage.digests import user_digest
+from apim_tools.storage.entry import About, Entry, Reader
 from apim_tools.storage.folder import Folder
 from apim_tools.storage.handles import Handles, Store
 from apim_tools.storage.logs import FileLogs, Logs
@@ -87,7 +88,7 @@ class Workspace(Shared):
         return self._handles(user).put(chain([head], chunks), lambda: about, added=True).handle
 
     def _handles(self, user: str | None) -> Handles:
-        return Handles(self._store(), user, reads_any=user is None)
+        return Handles(self._store(), Reader(user_digest(user), reads_any=user is None))
 
     def _store(self) -> Store:
         if isinstance(self._place, Folder):
@@ -120,7 +121,7 @@ class _UserView(Workspace):
         self._user = user
 
     def _handles(self, user: str | None) -> Handles:
-        return Handles(self._store(), self._user, reads_any=False)
+        return Handles(self._store(), Reader(user_digest(self._user), reads_any=False))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _UserView, (self._original, self._user)
