@@ -3,12 +3,14 @@
 from typing import Any
 
 from apim_tools.base.sync_async import Mode
+from apim_tools.model.content import Content
 from apim_tools.model.outcome import Outcome
 from apim_tools.reply.paging.shown import shown_items
 from apim_tools.toolset.workspace.keeping import keep_reply
 from apim_tools.toolset.workspace.workspace import Workspace
 
 _NOT_WHOLE = "The whole reply is not available."
+_NOT_ABOUT_A_JOB = {"status", "etag", "total"}
 
 
 async def for_script(outcome: Outcome, workspace: Workspace, mode: Mode, *, is_write: bool) -> Outcome:
@@ -20,6 +22,8 @@ async def for_script(outcome: Outcome, workspace: Workspace, mode: Mode, *, is_w
     if body.content.withheld or body.incomplete:
         # A write was applied all the same, and an exception would invite the next script to repeat it.
         return with_value(outcome, outcome.text) if is_write else failed(outcome, f"{_NOT_WHOLE} {outcome.text}")
+    if outcome.status == 202 and body.content.kind != "binary" and outcome.notes.keys() - _NOT_ABOUT_A_JOB:
+        return with_value(outcome, _accepted(body.content, dict(outcome.notes)))
     if body.content.kind == "empty" and outcome.notes:
         return with_value(outcome, outcome.notes)
     if body.content.kind != "binary":
@@ -28,6 +32,14 @@ async def for_script(outcome: Outcome, workspace: Workspace, mode: Mode, *, is_w
         return with_value(outcome, await mode.run_blocking(keep_reply, workspace, outcome))
     except OSError as error:
         return failed(outcome, f"HTTP {outcome.status}, but the file could not be kept: {error.strerror}.")
+
+
+def _accepted(content: Content, notes: dict[str, str]) -> dict[str, Any]:
+    """Where a job is stands under "_response", as in a plain tool's reply, so that it hides no field of the body."""
+    value = content.text if content.kind == "text" else content.data
+    if value is None:
+        return {**notes, "_response": notes}
+    return {**value, "_response": notes} if isinstance(value, dict) else {"body": value, "_response": notes}
 
 
 def items_for_script(outcome: Outcome) -> list[Any] | None:

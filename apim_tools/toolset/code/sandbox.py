@@ -4,15 +4,16 @@ Only Monty's blocking API is used, from a thread where the caller is async: with
 afterwards can abort. And only `feed_start`: under `feed_run`, a script's `except` would swallow a framework's pause.
 """
 
+import math
 import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
 from queue import SimpleQueue
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import pydantic_monty as monty
 
@@ -22,6 +23,8 @@ from apim_tools.base.sync_async import Mode, in_thread, settle
 from apim_tools.toolset.code import generators
 from apim_tools.toolset.code.values import Converter
 from apim_tools.toolset.script_limits import Code, Stopped
+
+T = TypeVar("T")
 
 _MOST_WORKERS = 64  # A script keeps its worker while it waits for a call, so one for each CPU would be too few.
 _MOST_PRINTED = 1_000_000
@@ -86,22 +89,13 @@ class Sandbox:
         result = {"exception": value} if isinstance(value, Exception) else {"return_value": value}
         return await self._run(lambda: self._suspended.resume(result))
 
-    async def sleep(self, seconds: float, *, skip: bool) -> None:
-        """A sleep that is skipped still counts, so that a resumed script has no more time than a new one."""
-        if seconds > self._deadline - time.monotonic():
-            raise Stopped(self._too_slow)
-        if skip:
-            self._deadline -= seconds
-        else:
-            await self._mode.sleep(seconds)
-
-    @contextmanager
-    def off_the_clock(self) -> Iterator[None]:
+    async def off_the_clock(self, waiting: Awaitable[T], *, at_most: float = math.inf) -> T:
+        """With `at_most`, a loop of very short sleeps is charged for the time that each takes beyond its length."""
         started = time.monotonic()
         try:
-            yield
+            return await waiting
         finally:
-            self._deadline += time.monotonic() - started
+            self._deadline += min(time.monotonic() - started, at_most)
 
     def close(self) -> None:
         self._steps.put(None)
@@ -195,7 +189,7 @@ class Sandbox:
 
     @contextmanager
     def _within_the_time(self) -> Iterator[None]:
-        """Monty times only the script's own work. Once sleeps may have used up some of the time, a timer takes over."""
+        """Monty times only the script's own work. Once the host has used up some of the time, a timer takes over."""
         left = self._deadline - time.monotonic() if self._deadline else self._limits.seconds
         if left <= 0:
             raise Stopped(self._too_slow)
@@ -234,7 +228,7 @@ class Sandbox:
 
     @property
     def _too_slow(self) -> str:
-        return f"TimeoutError: the script's work and sleep passed its time limit of {self._limits.seconds:g} seconds."
+        return f"TimeoutError: the script's work passed its time limit of {self._limits.seconds:g} seconds."
 
 
 def _function(name: str) -> Callable[[], None]:

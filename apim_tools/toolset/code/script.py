@@ -77,7 +77,7 @@ class Script:
     async def _answer(self, request: Request) -> Any:
         match request:
             case ("time.sleep" | "asyncio.sleep", [seconds, *_], _):
-                return await self.sandbox.sleep(seconds, skip=self._is_replaying)
+                return await self._sleep(seconds)
             case ("time.time", _, _):
                 return self._record.now()
             case ("date.today", _, _):
@@ -89,25 +89,32 @@ class Script:
                 return await self._load(*_bound("load", args, kwargs, "handle"))
             case ("save", args, kwargs):
                 return await self._save(*_bound("save", args, kwargs, "value", "filename"))
-        with self.sandbox.off_the_clock():
-            return await self._call(request)
+        return await self._call(request)
+
+    async def _sleep(self, seconds: float) -> None:
+        """A sleep that a resume skips still counts, so that a resumed script has no more time than a new one."""
+        self._allowance.spend_sleep(seconds)
+        if not self._is_replaying:
+            await self.sandbox.off_the_clock(self._mode.sleep(seconds), at_most=seconds)
 
     async def _call(self, request: Request) -> Any:
+        """Only a call itself is untimed. Finding its tool, or a hint for a misspelt one, is the script's own work."""
+        untimed = self.sandbox.off_the_clock
         match request:
             case ("all_items", [str(name)], arguments) | ("all_items", [str(name), dict(arguments)], _) if _once(
                 request
             ):
                 tool = self._tool(name)
-                return _data(await self._calls.all_items(self._step(request), tool, arguments))
+                return _data(await untimed(self._calls.all_items(self._step(request), tool, arguments)))
             case ("call_each", [str(name), list(many)], kwargs) if not kwargs:
                 tool = self._tool(name)
                 many = [[] if each is None else each for each in many]  # None would be sent, as "no arguments".
-                return list(map(_entry, await self._calls.each(self._step(request), tool, many)))
+                return list(map(_entry, await untimed(self._calls.each(self._step(request), tool, many))))
             case (name, _, _) if name in HELPERS:
                 raise _misused(name)
             case (name, [], arguments) | (name, [dict(arguments)], _) if _once(request):
                 tool = self._tool(name)
-                return _data(await self._calls.one(self._step(request), tool, arguments))
+                return _data(await untimed(self._calls.one(self._step(request), tool, arguments)))
         self._tool(request.name)
         raise _Raised(TypeError(f"{request.name} takes keyword arguments only, as in {request.name}(name=value)."))
 
@@ -133,7 +140,8 @@ class Script:
             return tool
         offered = map(script_name, self._offer.tools)
         close = " or ".join(nearest(name, [*offered, *HELPERS]))
-        raise _Raised(NameError(f"name {name!r} is not defined." + f" Did you mean {close}?" * bool(close)))
+        hint = f" Did you mean {close}?" if close else ""
+        raise _Raised(NameError(f"name {name!r} is not defined.{hint}"))
 
     async def _load(self, handle: Any) -> Any:
         try:

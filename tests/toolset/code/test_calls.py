@@ -248,6 +248,16 @@ def test_a_script_learns_where_an_accepted_job_is(server):
     assert run(shop(server.url), "addItem(sku='a')['location']").text.endswith("/jobs/42")
 
 
+@pytest.mark.parametrize(
+    ("body", "fields"),
+    [({"status": "queued", "location": "Oslo"}, {"status": "queued", "location": "Oslo"}), ([7], {"body": [7]})],
+)
+def test_where_a_job_is_hides_no_field_of_the_body(server, body, fields):
+    server.default = (202, body, {"Location": "/jobs/42"})
+    script = f"job = addItem(sku='a')\njob.pop('_response')['location'].endswith('/jobs/42') and job == {fields}"
+    assert run(shop(server.url), script).text == "true"
+
+
 def test_a_masked_file_cannot_be_copied_through_a_script(server):
     server.default = (200, b"\x89PNG\0token-4711-abc\0", {"Content-Type": "image/png"})
     outcome = run(shop(server.url), "save(load(listItems()), 'a.png')", router=Router(default=Bearer("token-4711-abc")))

@@ -98,8 +98,9 @@ def test_a_mistake_names_its_line_and_its_cause(code, words):
     ("code", "words"),
     [
         ("while True:\n  try: pass\n  except BaseException: pass", "time limit"),
-        ("import time\ntime.sleep(3600)", "time limit"),
-        ("import time\nwhile True: time.sleep(0.01)", "time limit"),
+        ("import time\ntime.sleep(3600)", "wait_seconds"),
+        ("import time\nwhile True: time.sleep(0.01)", "wait_seconds"),
+        ("import time\nwhile True: time.sleep(0)", "time limit"),
         ("import time\nwhile True: time.time()", "time limit"),
         ("'a' * 10**10", "8 MB"),
         ("while True:\n  try: print('a' * 1000)\n  except BaseException: pass", "printed more than"),
@@ -114,7 +115,10 @@ def test_a_mistake_names_its_line_and_its_cause(code, words):
     ids=lambda text: text[:40],
 )
 def test_a_runaway_script_ends_as_an_error_and_the_next_one_runs(code, words, asynchronous):
-    framework, limits = LangChain(asynchronous), Code(seconds=0.3 if "time" in words else 30, memory_mb=8, max_calls=5)
+    framework, limits = (
+        LangChain(asynchronous),
+        Code(seconds=0.3 if "time" in words else 30, wait_seconds=0.2, memory_mb=8, max_calls=5),
+    )
     outcome = run(SHOP, code, framework, code=limits)
     assert not outcome.ok and words in outcome.text and len(outcome.text) <= 4000
     assert run(SHOP, "1", framework).text == "1"
@@ -123,6 +127,10 @@ def test_a_runaway_script_ends_as_an_error_and_the_next_one_runs(code, words, as
 def test_the_time_that_calls_take_is_not_the_scripts(server):
     server.default = lambda _: time.sleep(0.4) or {}
     assert run(shop(server.url), "listItems(), listItems()", code=Code(seconds=0.5)).ok
+
+
+def test_sleep_is_not_the_scripts_work():
+    assert run(SHOP, "import time\nfor _ in range(4): time.sleep(0.25)", code=Code(seconds=0.8, wait_seconds=1)).ok
 
 
 def test_a_script_keeps_nothing_for_the_next():
@@ -180,7 +188,9 @@ print(asyncio.run(tool.ainvoke({{"code": "6 * 7"}})))
     assert "forked" in done.stdout and done.stdout.endswith("42\n")
 
 
-@pytest.mark.parametrize("limits", [{"seconds": 0}, {"seconds": "9"}, {"memory_mb": 0.5}, {"max_calls": -1}])
+@pytest.mark.parametrize(
+    "limits", [{"seconds": 0}, {"seconds": "9"}, {"wait_seconds": -1}, {"memory_mb": 0.5}, {"max_calls": -1}]
+)
 def test_a_limit_that_cannot_work_is_named(limits):
     with pytest.raises(SettingsError, match=next(iter(limits))):
         Code(**limits)
