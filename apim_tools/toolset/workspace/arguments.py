@@ -74,7 +74,10 @@ def as_given(arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def notes_on(arguments: Mapping[str, Any]) -> list[str]:
-    return arguments.notes if isinstance(arguments, Expanded) else []
+    """What a reviewer can't tell from the arguments alone."""
+    notes = arguments.notes if isinstance(arguments, Expanded) else []
+    dropped = dropped_nulls_of(arguments)
+    return [*notes, dropped] if dropped else notes
 
 
 def in_the_open(arguments: Mapping[str, Any]) -> Mapping[str, Any]:
