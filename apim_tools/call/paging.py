@@ -2,20 +2,24 @@
 
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct, ValidationError, convert, json, structs, to_builtins
 
+from apim_tools.http.urls import pair_name
 from apim_tools.model.outcome import Outcome
-from apim_tools.model.page import Page, Position
-from apim_tools.reply.paging.items import reports_failure
-from apim_tools.reply.paging.repeats import item_digests, overlaps, page_digest
+from apim_tools.model.page import Evidence, Page, Position
+from apim_tools.reply.fitting import with_remark
+from apim_tools.reply.paging.ending import is_full, reaches_total, why_partial
+from apim_tools.reply.paging.repeats import Repeats, Seen, has_twins, overlaps, without
 
 Send = Callable[[Position | None], Awaitable[Outcome]]
 """Sends the first page's arguments with this position. The first page has none."""
 
-_VERSION = 1
-_STORED_DIGESTS = 1000
+_VERSION = 2
+_STORED_DIGESTS = 2000
+_USUAL_SIZE = 20
+_OUT_OF_RANGE = (400, 404, 416, 422)
 
 
 class _Bookmark(Struct):
@@ -24,30 +28,40 @@ class _Bookmark(Struct):
     version: int
     seen: list[str]
     position: Position | None
+    evidence: list[Evidence] = []
+    """Version 1 had none."""
+
+
+class _Step(NamedTuple):
+    """What came of asking for a page. With no `outcome`, it showed that the list had already ended."""
+
+    outcome: Outcome | None
+    position: Position | None = None
 
 
 async def pages(send: Send, max_pages: int = 100, after: dict[str, Any] | None = None) -> AsyncGenerator[Outcome, None]:
-    """Each page's outcome. With `after`, a page's `bookmark_of`, only those of the pages that follow it."""
+    """Each page's outcome. With `after`, a page's `bookmark_of`, only those of the pages that follow it.
+
+    The list is whole unless the last outcome failed or `has_more`.
+    """
     walk = _Walk(send)
-    outcome = await (walk.first() if after is None else walk.resume(after))
+    outcome, position = await (walk.first() if after is None else walk.resume(after))
+    if outcome is None:
+        if why_partial(walk.evidence):
+            yield walk.judged(_empty_page(200))
+        return
     for left in reversed(range(max_pages)):
-        if outcome is None:
+        # Only the next page can tell whether a guess was right.
+        ahead = await walk.fetch(position) if position and not position.stated else None
+        if position is None or (ahead and ahead.outcome is None):
+            yield walk.judged(outcome)
             return
-        position = _position_after(outcome)
-        if position is None:
-            yield outcome
+        if not left:
+            yield with_remark(outcome, f"only {max_pages} of its pages were read")
             return
-        if not position.stated:  # Only the next page can tell whether a guess was right.
-            following = await walk.fetch(position)
-            yield replace(outcome, has_more=following is not None)
-            outcome = following
-        elif walk.has_asked(position):
-            yield replace(outcome, has_more=False)
-            return
-        else:
-            yield outcome
-            if left:
-                outcome = await walk.fetch(position) or _empty_last_page(outcome)
+        yield replace(outcome, has_more=True)
+        following, position = ahead or await walk.fetch(position)
+        outcome = following or _empty_page(outcome.status)
 
 
 def bookmark_of(outcome: Outcome) -> dict[str, Any] | None:
@@ -55,108 +69,194 @@ def bookmark_of(outcome: Outcome) -> dict[str, Any] | None:
     page = outcome.page
     if page is None or page.next_position is None or not outcome.has_more:
         return None
-    seen = [page_digest(page.raw_items, outcome.data)]
-    if not page.next_position.stated:
-        seen += item_digests(page.raw_items)[:_STORED_DIGESTS]
+    seen = [digest for one in page.evidence for digest in one.digests]
+    seen = seen or list(Seen().add(page.raw_items, outcome.data).digests)
     position = None if page.position_holds_secret else page.next_position
-    stored: dict[str, Any] = to_builtins(_Bookmark(_VERSION, seen, position))
+    evidence = [structs.replace(one, digests=()) for one in page.evidence]
+    stored: dict[str, Any] = to_builtins(_Bookmark(_VERSION, seen[-_STORED_DIGESTS:], position, evidence))
     return stored
 
 
 class _Walk:
-    """Remembers the pages so far, to notice a cursor that loops and a server that ignores paging."""
+    """Collects the evidence of each page, and takes out the records that have come before."""
 
     def __init__(self, send: Send) -> None:
+        self.evidence: list[Evidence] = []
         self._send = send
-        self._seen: set[str] = set()
-        self._changes: set[bytes] = set()
+        self._seen = Seen()
+        self._asked: set[bytes] = set()
 
-    async def first(self) -> Outcome:
+    async def first(self) -> _Step:
         outcome = await self._send(None)
-        if outcome.page and outcome.page.next_position:
-            self._remember(outcome.page, outcome.data)
-        return outcome
+        if outcome.page is None:
+            return _Step(outcome)
+        self._note(outcome.page, self._seen.add(outcome.page.raw_items, outcome.data))
+        return self._step(outcome, outcome.page, frozenset())
 
-    async def resume(self, stored: dict[str, Any]) -> Outcome | None:
+    async def resume(self, stored: dict[str, Any]) -> _Step:
         try:
             bookmark = convert(stored, _Bookmark)
         except ValidationError:
             bookmark = None
-        if bookmark is None or bookmark.version != _VERSION:
+        if bookmark is None or not 1 <= bookmark.version <= _VERSION:
             text = "Not sent: another version of apim-tools stored this page. Call the tool again."
-            return Outcome(text=text, error="arguments")
-        self._seen.update(bookmark.seen)
+            return _Step(Outcome(text=text, error="arguments"))
         position = bookmark.position
         if position is None:
-            first = await self.first()
-            if not first.ok:
-                return first
-            position = _position_after(first)
-        return await self.fetch(position) if position else None
+            first, position = await self.first()
+            if first and not first.ok:
+                return _Step(first)
+        self._seen = Seen(bookmark.seen)
+        self.evidence = bookmark.evidence or self.evidence or [_unrecorded(position)]
+        self.evidence[0] = structs.replace(self.evidence[0], digests=tuple(bookmark.seen))
+        return await self.fetch(position) if position else _Step(None)
 
-    def has_asked(self, position: Position) -> bool:
-        return json.encode(position.change) in self._changes and not position.is_scroll
+    def judged(self, last: Outcome) -> Outcome:
+        """The list's last outcome, saying whether the list is whole."""
+        if last.page is None or not last.ok:
+            return last
+        last = replace(last, page=replace(last.page, next_position=None))
+        why = why_partial(self.evidence)
+        return with_remark(last, why) if why else replace(last, has_more=False)
 
-    async def fetch(self, position: Position) -> Outcome | None:
-        """The page's outcome, or None where it shows that the list had already ended."""
-        self._changes.add(json.encode(position.change))
+    async def fetch(self, position: Position) -> _Step:
+        self._asked.add(json.encode(position.change))
         outcome = await self._send(position)
         page = outcome.page
         if page is None:
-            is_past_the_end = outcome.status == 404 and not (position.stated or position.expected)
-            return None if is_past_the_end else replace(outcome, has_more=True)
-        is_repeat = self._is_repeat(page, outcome.data, position)
-        if position.may_count_from_1 and (is_repeat or overlaps(page.raw_items, position)):
-            return await self.fetch(_counting_from_1(position))
+            return await self._after_failure(outcome, position)
         if _is_broken(outcome, page, position):
-            return _failed(outcome, f"this page holds no list: {outcome.text[:300]}")
-        if page.items == [] or outcome.data is None:
-            was_given = position.stated and position.style in ("link", "cursor")
-            return outcome if was_given or page.next_position or (position.stated and outcome.has_more) else None
+            return _Step(_failed(outcome, f"this page holds no list: {outcome.text[:300]}"))
+        repeats = self._seen.add(page.raw_items, outcome.data)
+        is_repeat = repeats.is_whole_page and not self._may_be_twins(page, position, repeats)
+        is_barren = is_repeat or (bool(page.raw_items) and len(repeats.indices) == len(page.raw_items or ()))
+        if position.may_count_from_1 and _shows_counting_from_1(page, position, repeats, is_barren):
+            self._seen = Seen(digest for one in self.evidence for digest in one.digests)
+            return await self.fetch(_moved(position, 1))
         if is_repeat and position.improvised:
-            return _failed(outcome, "this page repeats an earlier one. Its link changes the path or a filter.")
-        self._remember(page, outcome.data)
-        return None if is_repeat else outcome
+            return _Step(_failed(outcome, "this page repeats an earlier one. Its link changes the path or a filter."))
+        if is_repeat or (is_barren and not position.stated):
+            return await self._after_repeat(page, position)
+        dropped = repeats.indices | ({0} if len(page.items or ()) < len(page.raw_items or ()) else set())
+        self._note(page, repeats._replace(indices=dropped), position)
+        is_empty = page.items == [] or outcome.data is None
+        was_given = position.stated and position.style in ("link", "cursor")
+        if is_empty and not (was_given or page.next_position or (position.stated and outcome.has_more)):
+            return _Step(None)
+        return self._step(outcome, page, dropped)
 
-    def _is_repeat(self, page: Page, data: Any, position: Position) -> bool:
-        """A part of an earlier page counts too: some servers give the whole list where no page is named."""
-        if page.raw_items == []:
-            return False
-        if page_digest(page.raw_items, data) in self._seen:
-            return True
-        digests = [] if position.stated else item_digests(page.raw_items)
-        return bool(digests) and self._seen.issuperset(digests)
+    def _step(self, outcome: Outcome, page: Page, dropped: frozenset[int]) -> _Step:
+        position = self._onward(page)
+        items = page.items if page.raw_items is None else without(page.raw_items, dropped)
+        page = replace(page, items=items, repeats=dropped, evidence=tuple(self.evidence), next_position=position)
+        return _Step(replace(outcome, page=page), position)
 
-    def _remember(self, page: Page, data: Any) -> None:
-        self._seen.add(page_digest(page.raw_items, data))
-        if page.next_position and not page.next_position.stated:
-            self._seen.update(item_digests(page.raw_items))
+    def _onward(self, page: Page) -> Position | None:
+        position = page.next_position
+        if position is None or json.encode(position.change) not in self._asked:
+            return position
+        if not page.items or reaches_total(self.evidence):
+            return None  # Some servers show the end by giving the same cursor again.
+        # A server may keep the place itself, under one cursor. The next page shows whether it does.
+        return position if position.is_scroll else structs.replace(position, stated=False, improvised=False)
+
+    def _note(self, page: Page, repeats: Repeats, position: Position | None = None) -> None:
+        evidence = structs.replace(page.evidence[-1], repeats=len(repeats.indices), digests=repeats.digests)
+        self.evidence.append(evidence)
+        if evidence.doubt is None and position is not None:
+            self.evidence[-1] = structs.replace(evidence, doubt=_doubt(page, repeats, position))
+
+    def _may_be_twins(self, page: Page, position: Position, repeats: Repeats) -> bool:
+        """Whether a page of records without ids is a new one, although it equals an earlier one."""
+        items = page.raw_items or []
+        has_advanced = page.next_position is None or json.encode(page.next_position.change) not in self._asked
+        is_plausible = not repeats.indices and (len(items) == 1 or has_twins(items))
+        return is_plausible and has_advanced and (position.stated or position.expected)
+
+    async def _after_failure(self, outcome: Outcome, position: Position) -> _Step:
+        if _refuses_filters(outcome, position):
+            return await self.fetch(structs.replace(position, drops_filters=True))
+        is_guess = not (position.stated or position.expected)
+        is_past_the_end = outcome.status == 404 or (outcome.status in _OUT_OF_RANGE and reaches_total(self.evidence))
+        return _Step(None if is_guess and is_past_the_end else replace(outcome, has_more=True))
+
+    async def _after_repeat(self, page: Page, position: Position) -> _Step:
+        """A page with nothing new. The list has ended, or the server is stuck, or it hides the rows that come next."""
+        own = page.evidence[-1]
+        last_new = next((one for one in reversed(self.evidence) if one.length > one.repeats), self.evidence[0])
+        # These records were on a page that began this much earlier, so a step of that length skips no row.
+        span = (own.offset or 0) - (last_new.offset or 0)
+        if position.style == "offset" and 0 < span < (own.size or _USUAL_SIZE):
+            self.evidence.append(structs.replace(own, repeats=own.length))
+            return await self.fetch(_moved(position, span))
+        dead_end = None if reaches_total(self.evidence) else self._why_stuck(page, position)
+        self.evidence.append(structs.replace(own, repeats=own.length, dead_end=dead_end))
+        return _Step(None)
+
+    def _why_stuck(self, page: Page, position: Position) -> str | None:
+        own = page.evidence[-1]
+        onward = page.next_position
+        was_promised = position.style in ("link", "cursor") and (position.stated or bool(onward))
+        if own.says_more or (was_promised and (page.raw_items is None or is_full(own, self.evidence))):
+            return "the server's next page repeats an earlier one"
+        filled = [one for one in self.evidence if one.length > one.repeats]
+        if len(filled) == 1 and filled[0].length == own.length == own.size:
+            return "the first page is full, and the server gave it again in place of the second"
+        if has_twins(page.raw_items or []):
+            return "two pages are equal, and their records have no ids to show whether that is a repeat"
+        return None
+
+
+def _doubt(page: Page, repeats: Repeats, position: Position) -> str | None:
+    """What a page's repeats suggest of the records that did not come."""
+    is_numbered = page.evidence[-1].is_numbered
+    if is_numbered and not repeats.is_overlap:
+        return "records came again on later pages, so the order changed while it was read"
+    if repeats.have_changed and not repeats.is_overlap:
+        return "two records have one id but other values, and only the first was kept"
+    if repeats.may_overlap and not repeats.indices:
+        return "a page begins as the one before it ends, and the records have no ids to show whether they are repeats"
+    if position.improvised and position.style == "link" and not page.items and position.pages_before == 1:
+        return "the next link changes the path or a filter, and without that change it leads to nothing"
+    return None
+
+
+def _shows_counting_from_1(page: Page, position: Position, repeats: Repeats, is_barren: bool) -> bool:
+    if position.style == "offset":
+        return overlaps(page.raw_items, position)
+    return is_barren or repeats.is_whole_page
+
+
+def _refuses_filters(outcome: Outcome, position: Position) -> bool:
+    """Whether the server turned away the caller's filters beside the cursor that it gave for them."""
+    if outcome.status not in (400, 422) or not position.filters or position.drops_filters:
+        return False
+    names = [*position.filters, *position.change.path, *map(pair_name, position.change.pairs)]
+    return any(name in outcome.text for name in names)
 
 
 def _is_broken(outcome: Outcome, page: Page, position: Position) -> bool:
     """Whether a later page that came with a success's status is a failure all the same."""
     if position.items_path is None or page.items:
         return False
-    if page.items is None or (position.expected and outcome.data is None and outcome.status != 204):
-        return True
-    return (position.stated or position.expected) and reports_failure(outcome.data)
+    return page.items is None or (position.expected and outcome.data is None and outcome.status != 204)
+
+
+def _unrecorded(position: Position | None) -> Evidence:
+    """Stands for the pages before a bookmark of version 1, which tells only how many records they had."""
+    return Evidence(length=position.items_before if position else 0)
 
 
 def _failed(outcome: Outcome, why: str) -> Outcome:
     return replace(outcome, text=f"HTTP {outcome.status}, but {why}", error="http", has_more=True)
 
 
-def _empty_last_page(previous: Outcome) -> Outcome:
+def _empty_page(status: int | None) -> Outcome:
     """Stands for a page that the server promised, and that had no new record."""
-    page = Page(items=[], raw_items=[], path=None)
-    return Outcome(text="[]", data=[], sent=True, status=previous.status, page=page)
+    return Outcome(text="[]", data=[], sent=True, status=status, page=Page(items=[], raw_items=[], path=None))
 
 
-def _position_after(outcome: Outcome) -> Position | None:
-    return outcome.page.next_position if outcome.page and outcome.ok else None
-
-
-def _counting_from_1(position: Position) -> Position:
+def _moved(position: Position, step: int) -> Position:
     value = position.change.value
-    change = structs.replace(position.change, value=type(value)(int(value) + 1))
+    change = structs.replace(position.change, value=type(value)(int(value) + step))
     return structs.replace(position, change=change, may_count_from_1=False)

@@ -1,7 +1,9 @@
 """What may be sent again, and after how long."""
 
 import re
-from collections.abc import Awaitable, Callable
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from random import SystemRandom
@@ -17,6 +19,13 @@ NEVER_CONNECTED = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, 
 
 _FIRST_BACKOFF = 0.4
 _MAX_DOUBLINGS = 4
+_NUMBER = r"[0-9]++(?:\.[0-9]++)?"
+_DURATION = rf"({_NUMBER})(ms|s|m|h)"
+_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+_UNIX_TIME = 10**9  # As a wait this would be 31 years, so a larger number is a time, in seconds or milliseconds.
+_RESET = re.compile("(limit|quota).*reset")
+_NONE_LEFT = re.compile(r"0+(\.0+)?|-[0-9]+")
+_SPENT_LIMIT = re.compile(r"\b(?:r|remaining)=0\s*[;,]\s*(?:t|reset)=([0-9]+)")
 _random = SystemRandom()  # Draws nothing from a program's seeded generator, and differs between forked workers.
 
 T = TypeVar("T")
@@ -60,12 +69,51 @@ def pause(retries_so_far: int, asked: float | None) -> float | None:
 
 
 def retry_after(response: httpx.Response) -> float | None:
-    """The seconds that the header asks for, whether as a number or as a date."""
-    value = response.headers.get("retry-after", "").strip()
-    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value):
-        return float(value)
-    try:
-        moment = parsedate_to_datetime(value)
-        return max(0.0, (moment.replace(tzinfo=moment.tzinfo or UTC) - datetime.now(UTC)).total_seconds())
-    except (ValueError, OverflowError):
-        return None
+    """The seconds for which the server asks not to be called: by `Retry-After`, or until a spent limit is reset."""
+    headers = response.headers
+    now = _moment(headers.get("date", "")) or time.time()  # The server's clock may differ from ours.
+    asked = _seconds(headers.get("retry-after", ""), now)
+    if asked is not None:
+        return asked
+    waits = []
+    for name, value in _resets(response):
+        seconds = _seconds(f"{value}ms" if name.endswith("-ms") else value, now)
+        if seconds is not None:
+            waits.append(seconds)
+    return max(waits, default=None)
+
+
+def _resets(response: httpx.Response) -> Iterator[tuple[str, str]]:
+    """Servers send reset times with every reply. One counts where its limit is spent, or is all that a 429 tells."""
+    is_throttled = response.status_code == 429
+    for name, value in response.headers.items():
+        if "retry-after" in name:
+            yield name, value
+        elif name == "ratelimit":
+            yield from ((name, reset) for reset in _SPENT_LIMIT.findall(value))
+        elif _RESET.search(name):
+            left = response.headers.get(re.sub("reset(-after|-ms)?", "remaining", name))
+            if is_throttled if left is None else _NONE_LEFT.fullmatch(left):
+                yield name, value
+
+
+def _seconds(value: str, now: float) -> float | None:
+    """The wait that is meant by a number of seconds, a Unix time, a duration such as "6m30s", or a date."""
+    value = value.strip()
+    if re.fullmatch(_NUMBER, value):
+        number = float(value)
+        if not _UNIX_TIME <= number < _UNIX_TIME * 10_000:
+            return number
+        return max(0.0, (number / 1000 if number >= _UNIX_TIME * 1000 else number) - now)
+    if re.fullmatch(f"(?:{_DURATION})+", value):
+        return sum(float(number) * _UNITS[unit] for number, unit in re.findall(_DURATION, value))
+    moment = _moment(value)
+    return None if moment is None else max(0.0, moment - now)
+
+
+def _moment(date: str) -> float | None:
+    for parse in (parsedate_to_datetime, datetime.fromisoformat):
+        with suppress(ValueError, OverflowError):
+            moment = parse(date)
+            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return None

@@ -48,6 +48,8 @@ class FullContent:
     """Whether the time ran out while a stream was still open, so that this is only its start."""
     download: Download | None = None
     """The whole of a very large file. `content` then holds only its start."""
+    max_chars: int = 20_000
+    """The length to which the model's text was fitted."""
 
     @property
     def altered(self) -> bool:

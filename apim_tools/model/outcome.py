@@ -29,6 +29,8 @@ class Outcome:
     """Whether a request may have reached the server."""
     may_be_applied: bool = False
     """Whether a write went out, and nothing has shown whether the server applied it."""
+    partly_failed: bool = False
+    """Whether the reply to a write that worked reports that a part of it did not, as for some rows of a batch."""
     status: int | None = None
     retry_after: float | None = None
     """The seconds for which the server asked not to be called again."""
@@ -46,7 +48,7 @@ class Outcome:
     has_more: bool = False
     """Whether the list has, or may have, records that this reply lacks."""
     why_partial: str | None = None
-    """Why the list ends here although it may not be whole. None for a whole list, and where a next page can be read."""
+    """Why the list ends here although it may not be whole. None for a whole list, and before its last page."""
 
     @property
     def ok(self) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Raw
 
+from apim_tools.model.operation import Responses
 from apim_tools.openapi import media
 from apim_tools.openapi.document import Document
 from apim_tools.openapi.files import Unresolved
@@ -27,6 +28,7 @@ class Settled(NamedTuple):
     media_types: str | None
     names: tuple[str, ...]
     header_names: tuple[str, ...] = ()
+    declared_types: str | None = None
 
     def accept(self) -> str | None:
         return self.media_types
@@ -52,7 +54,7 @@ class Unread:
             self._successes(fetch=True)  # Referenced files can be fetched only while the catalog is built.
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Settled, (self.accept(), self.outline(), self.headers())
+        return Settled, (self.accept(), self.outline(), self.headers(), self.declared_types)
 
     def accept(self) -> str | None:
         offered = [name for name in self._content() if type(name) is str]
@@ -60,6 +62,10 @@ class Unread:
         if best is None or media.kind_of(best) == "json" or media.essence(best) == media.essence(self._preferred or ""):
             return best
         return ", ".join(filter(media.is_sendable, offered))
+
+    @property
+    def declared_types(self) -> str:
+        return ", ".join(map(text, self._content()))
 
     def outline(self) -> tuple[str, ...]:
         content = self._content()
@@ -107,6 +113,12 @@ class Unread:
             for name, child in mapping(schema.get("properties")).items() if level < _LEVELS else ():
                 yield f"{prefix}{name}"
                 pending.append((child, f"{prefix}{name}.", level + 1))
+
+
+def declared_types(responses: Responses) -> str:
+    """Every media type that a successful reply may have, in lower case. `accept` names only those to ask for."""
+    declared = responses.declared_types if isinstance(responses, Settled | Unread) else None
+    return (declared or responses.accept() or "").lower()
 
 
 def _is_scalar(schema: Any) -> bool:

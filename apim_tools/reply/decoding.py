@@ -18,6 +18,7 @@ _TEXTUAL = re.compile(r"^text/|json|[/+]xml$|yaml|javascript|urlencoded|graphql|
 _BINARY = re.compile(r"^(image|audio|video|font)/|pdf|zip|octet-stream|protobuf")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
 _OPENS_JSON = re.compile(r"\s*+[\[{]")
+_GUARD = re.compile(r"(\)\]\}',?|while\(1\);|for ?\(;;\);)")  # It keeps a browser from running JSON as a script.
 _ESCAPED_SURROGATE = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
 _XML_ENCODING = re.compile(rb"""<\?xml[^>]{1,100}?encoding\s*=\s*["']([\w.:-]{1,40})""")
 _HEAD = 4096
@@ -48,7 +49,7 @@ def decode(body: bytes, content_type: str) -> Content:
     text = _decoded(body, content_type, textual=textual)
     if text is not None and ("json" in media_type or _OPENS_JSON.match(text)):
         with suppress(ValueError, RecursionError):
-            return Content("json", media_type, *_data_and_text(text))
+            return Content("json", media_type, *_data_and_text(_unguarded(text)))
     if text is None or _CONTROL.search(text, 0, _HEAD):
         return Content("binary", media_type, body)
     if textual or not _BINARY.search(media_type):
@@ -81,6 +82,11 @@ def written_data(content: Content) -> Any:
         if content.rounded:
             return _as_written.decode(content.text)
     return content.data
+
+
+def _unguarded(text: str) -> str:
+    guard = _GUARD.match(text)
+    return text[guard.end() :] if guard else text
 
 
 def _may_hold_constants(text: str) -> bool:

@@ -2,6 +2,7 @@
 
 import html
 import re
+from dataclasses import replace
 from math import ceil
 
 import httpx
@@ -9,8 +10,9 @@ import httpx
 from apim_tools.http.headers import HeaderValues
 from apim_tools.http.retry import retry_after
 from apim_tools.model.content import Content
+from apim_tools.model.outcome import Outcome
 from apim_tools.reply.decoding import compact, parse, written_data
-from apim_tools.reply.notes import INCOMPLETE, addition, as_sentences, status_line, with_addition
+from apim_tools.reply.notes import INCOMPLETE, addition, as_sentences, status_line, with_addition, worded
 from apim_tools.reply.paging.items import at, items_path
 from apim_tools.reply.paging.page import PageReader
 from apim_tools.reply.shortening import missing_note, shorten_json, shorten_text
@@ -40,16 +42,31 @@ def fit_success(
 
 
 def fit_failure(
-    content: Content, response: httpx.Response, headers: HeaderValues, room: int, *, maybe_written: bool
+    content: Content, response: httpx.Response, headers: HeaderValues, room: int, why: str, *, may_be_applied: bool
 ) -> tuple[str, bool]:
-    status = status_line(response) + _advice(response, headers, maybe_written)
+    """`why` says what belies a status of success."""
+    status = f"HTTP {response.status_code}, but {why}" if why else status_line(response)
+    status += _advice(response, headers, may_be_applied)
     address = len(headers["location"]) if response.has_redirect_location else 0
     text, truncated = _failure(status, content, min(room, _MAX_ERROR_CHARS + address))
     return shorten_text(text, room), truncated or len(text) > room
 
 
-def is_ok(response: httpx.Response) -> bool:
-    return response.is_success or response.status_code == 304
+def with_remark(outcome: Outcome, why_partial: str) -> Outcome:
+    """The last page of a list, saying why that is partial. Its text keeps its form and its limit."""
+    outcome = replace(outcome, has_more=True, why_partial=why_partial)
+    remark = f"The list may be incomplete: {why_partial}."
+    body = outcome.body
+    if body is None or body.content.kind in ("empty", "binary"):
+        text = with_addition("[]", "," + compact(f"… {remark}")) if body is None else f"{outcome.text} {remark}"
+        return replace(outcome, text=shorten_text(text, body.max_chars) if body else text)
+    note = worded("list", {"may be incomplete": why_partial}, body.content)
+    if len(outcome.text) + len(note) <= body.max_chars:
+        return replace(outcome, text=with_addition(outcome.text, note))
+    if 2 * len(note) > body.max_chars:
+        return outcome
+    text, _ = _fitted(body.content, body.max_chars - len(note))
+    return replace(outcome, text=with_addition(text, note), truncated=True)
 
 
 def hides_a_write(response: httpx.Response) -> bool:
@@ -69,7 +86,7 @@ def _fitted(content: Content, room: int) -> tuple[str, bool]:
 
 def _fitted_page(content: Content, page: PageReader, room: int) -> tuple[str, bool]:
     """A model that follows the cursor of a page that was cut would never see the rest of it, so it is warned."""
-    if len(content.text) <= room or not (page.next.has_more or (page.items and page.scheme.size)):
+    if len(content.text) <= room or not (page.has_more or (page.items and page.scheme.size)):
         return _fitted(content, room)
     reserve = len(_warning(page, len(page.items or ())))
     if room < 2 * reserve:
@@ -92,19 +109,19 @@ def _fitted_page(content: Content, page: PageReader, room: int) -> tuple[str, bo
 
 def _warning(page: PageReader, fitting: int) -> str:
     size = page.scheme.size.label if page.scheme.size else None
-    skips = " The next page's cursor, link or number skips them." if page.next.has_more else ""
+    skips = " The next page's cursor, link or number skips them." if page.has_more else ""
     if not fitting:
         return f".{skips} Ask for a smaller page{f' with {size}' if size else ''}."
     return f".{skips} A page of {fitting} would fit{f': call again with {size}={fitting}' if size else ''}."
 
 
-def _advice(response: httpx.Response, headers: HeaderValues, maybe_written: bool) -> str:
+def _advice(response: httpx.Response, headers: HeaderValues, may_be_applied: bool) -> str:
     notes = []
     if response.has_redirect_location:
         notes.append(f"the redirect to {headers['location']} was not followed")
     if wait := retry_after(response):
         notes.append(f"retry after {ceil(min(wait, 10**9))} s")
-    if maybe_written and hides_a_write(response):
+    if may_be_applied:
         notes.append("the write may have been applied, so check before repeating it")
     return f" ({'; '.join(notes)})" if notes else ""
 

@@ -16,8 +16,10 @@ from apim_tools.reply.paging.signals import links_in, total_in
 
 INCOMPLETE = "incomplete"
 READER = "read_with"
+PARTLY = "warning"
+UNDONE = "work"
 
-_CURSOR = re.compile(r"next-?(page|cursor|token|link|url)|continuation|cursor")
+_CURSOR = re.compile(r"next-?(page|cursor|token|link|url|offset|range|key|id)|continuation|cursor|(?<!delete-)marker|page-?token")
 _DISPENSABLE = re.compile(r"prev|first|last|total")
 _ADDRESSES = ("operation-location", "azure-asyncoperation", "location", "odata-entityid", "content-location")
 _NEW_ID = re.compile(r"(entity|resource|object|record|job|task|operation|message|restli)-?id$")
@@ -37,7 +39,9 @@ def notes_on(
     notes: dict[str, str] = {}
     if response.status_code in (201, 202) or not tool.is_read:
         notes |= _whereabouts(response, headers, content, tool, offered)
-    if (response.status_code == 202 and notes) or (content.text == "null" and not tool.is_read):
+    if response.status_code == 202:
+        notes = {"status": status_line(response), **notes, UNDONE: "not done yet"}
+    elif (content.text == "null" and not tool.is_read):
         notes = {"status": status_line(response), **notes}
     if "etag" in headers and tool.shows_etag:
         notes["etag"] = headers["etag"]
@@ -58,16 +62,17 @@ def _whereabouts(
     """Where the new thing or the job is, and the tool that reads it."""
     names = _ADDRESSES if response.status_code in (201, 202) else _ADDRESSES[:-1]
     addresses = {headers[name]: name for name in reversed(names) if headers.get(name)}
+    is_job = response.status_code == 202
     for address, name in reversed(addresses.items()):
-        if address not in content.text:
+        if is_job or address not in content.text:
             yield name, address
     if not addresses and response.status_code in (201, 202, 204):
         yield from (pair for pair in headers.items() if _is_new_id(pair[0], tool) and pair[1] not in content.text)
-    if response.status_code == 202 and "retry-after" in headers:
+    if is_job and "retry-after" in headers:
         yield "retry-after", headers["retry-after"]
-    for address in reversed(addresses) if response.status_code == 202 or not tool.is_read else ():
+    for address in reversed(addresses) if is_job or not tool.is_read else ():
         reader = reader_of(tool.siblings, address, response.request.url, tool.operation)
-        if reader and (offered is None or reader in offered) and address not in content.text:
+        if reader and (offered is None or reader in offered) and (is_job or address not in content.text):
             yield READER, reader
             return
 
@@ -87,7 +92,8 @@ def _differs(total: int, content: Content, page: PageReader) -> bool:
 def as_sentences(notes: Mapping[str, str]) -> str:
     """For a reply that has no body to show."""
     labels = {READER: "Read it with", "etag": "ETag:"}
-    return "".join(f" {labels.get(name, name.title() + ':')} {value}" for name, value in notes.items())
+    facts = (f" {labels.get(name, name.title() + ':')} {value}" for name, value in notes.items() if name != UNDONE)
+    return (" The work is not done yet." if UNDONE in notes else "") + "".join(facts)
 
 
 def addition(notes: dict[str, str], headers: HeaderValues, content: Content, room: int) -> str:
@@ -95,9 +101,9 @@ def addition(notes: dict[str, str], headers: HeaderValues, content: Content, roo
     if not notes and not _paging(headers):
         return ""
     others = {name: value for name, value in notes.items() if name != "total"}
-    while others and len(_worded("response", others, content)) > room - _LEFT_FOR_BODY:
-        del others[max(others, key=lambda name: (name != INCOMPLETE, len(others[name])))]
-    note = _worded("response", others, content) if others else ""
+    while others and len(worded("response", others, content)) > room - _LEFT_FOR_BODY:
+        del others[max(others, key=lambda name: (name not in (INCOMPLETE, UNDONE, PARTLY), len(others[name])))]
+    note = worded("response", others, content) if others else ""
     return _paging_note(headers, content, notes.get("total"), room - len(note)) + note
 
 
@@ -116,12 +122,12 @@ def _paging_note(headers: HeaderValues, content: Content, total: str | None, roo
     if total := total or (headers.get("x-total-count") if found else None):
         found["total"] = total
     for links, limit in ((found, room // 2), (onward, room - _LEFT_FOR_BODY)):
-        if links and len(note := _worded("paging", links, content)) <= limit:
+        if links and len(note := worded("paging", links, content)) <= limit:
             return note
     return ""
 
 
-def _worded(topic: str, facts: dict[str, str], content: Content) -> str:
+def worded(topic: str, facts: dict[str, str], content: Content) -> str:
     if content.kind == "json" and isinstance(content.data, dict):
         return f',"_{topic}":{compact(facts)}'
     listed = " ".join(f"{name}=<{value}>" for name, value in facts.items())

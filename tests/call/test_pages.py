@@ -99,15 +99,17 @@ def test_a_repeat_is_noticed_though_its_records_changed():
     assert len(Api(lambda _: [row | {"seen": next(ticks)} for row in ROWS]).pages(NUMBERED)) == 1
 
 
-def test_a_cursor_that_loops_ends_the_list():
+def test_a_cursor_that_loops_ends_the_list_as_a_partial_one():
     following = {"c0": "c10", "c10": "c20", "c20": "c10"}
     api = Api(lambda asked: cursored(asked) | {"next_cursor": following[asked.get("cursor", "c0")]})
-    assert api.whole_list(CURSORED) == ROWS[:30]
+    replies = api.pages(CURSORED)
+    assert [item for reply in replies for item in reply.items] == ROWS[:30]
+    assert replies[-1].has_more and "repeats an earlier one" in replies[-1].text
 
 
 def test_a_server_that_ignores_its_own_cursor_gives_no_duplicates():
     first, last = Api(lambda _: cursored({})).pages(CURSORED)
-    assert (first.items, last.items) == (ROWS[:10], []) and not last.has_more
+    assert (first.items, last.items) == (ROWS[:10], []) and last.has_more
 
 
 def test_an_empty_page_with_a_cursor_is_not_the_end():

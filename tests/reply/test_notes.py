@@ -83,7 +83,7 @@ def test_an_id_in_a_header_is_shown(header):
 
 def test_an_accepted_job_shows_its_status_and_where_to_poll():
     text = read("create", 202, {"Operation-Location": "/jobs/77", **JSON}, '["queued"]')
-    note = "… response: status=<HTTP 202 Accepted> operation-location=</jobs/77> read_with=<getJob>"
+    note = "… response: status=<HTTP 202 Accepted> operation-location=</jobs/77> read_with=<getJob> work=<not done yet>"
     assert json.loads(text) == ["queued", note]
 
 
@@ -186,5 +186,5 @@ def test_a_body_of_which_nothing_whole_arrived_is_a_timeout(endless, call, media
 
 
 def test_headers_that_tell_of_no_job_and_no_count_leave_the_text_as_it_is():
-    assert read("create", 202, JSON, '{"id":1}') == '{"id":1}'
+    assert read("create", 201, JSON, '{"id":1}') == '{"id":1}'
     assert read("get", 200, {"Content-Type": "text/plain", "X-Total-Size": "900"}, "Hello") == "Hello"

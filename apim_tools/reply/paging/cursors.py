@@ -10,6 +10,7 @@ from apim_tools.reply.paging.scheme import Scheme, Slot, whole_number
 from apim_tools.reply.paging.signals import Member
 
 _ALSO_ON_THE_LAST_PAGE = re.compile("last(?!evaluated)|end|scroll")
+_DATE = re.compile(r"\d{4}-\d\d")
 _ID_KEYS = ("id", "uuid", "guid", "gid", "sid")
 _LIST_ORDER = ("before", "endingbefore", "beforeid", "pagebefore")
 """Where ids don't decide, these mean "earlier in the list"; `max_id` always means "older"."""
@@ -29,7 +30,17 @@ def given_cursor(members: list[Member], scheme: Scheme, sent: dict[Slot, Any]) -
         for slot in scheme.slots
         if (fit := _fit(member, slot)) and (member.is_next or not _is_echo(member, slot, sent.get(slot)))
     ]
-    return max(pairs, key=lambda pair: pair[0])[1] if pairs else None
+    return max(pairs, key=lambda pair: pair[0])[1] if pairs else _named_start(members, scheme)
+
+
+def _named_start(members: list[Member], scheme: Scheme) -> Cursor | None:
+    """A value such as `nextFileName`, for an argument such as `startFileName`."""
+    for slot in scheme.starts:
+        wanted = {f"next{slot.name}", re.sub("^(start(ing)?|from|after)", "next", slot.name)}
+        for member in members:
+            if member.name in wanted and isinstance(member.value, str | int) and not member.is_blank:
+                return Cursor(slot, member.value, promises_more=True)
+    return None
 
 
 def markers(members: list[Member], scheme: Scheme) -> dict[Slot, Any]:
@@ -52,6 +63,8 @@ def _fit(member: Member, slot: Slot) -> int:
         return 0
     if isinstance(member.value, dict | list) and not (slot.location == "json" and "string" not in slot.types):
         return 0
+    if (member.name, slot.name, slot.role) == ("end", "from", "cursor"):
+        return int(not is_number and not _DATE.match(str(member.value)))
     name = member.name.rpartition("next")[2]
     role = role_of(name) or role_of(name.removeprefix("page"))
     if slot.name in (member.name, name, f"page{name}", f"next{name}"):

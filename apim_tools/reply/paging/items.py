@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 from apim_tools.model.page import Path
+from apim_tools.reply.envelope import envelope_of
 from apim_tools.reply.paging import names
 from apim_tools.reply.paging.names import plain, role_of
 
@@ -22,12 +23,12 @@ _ASIDE = re.compile(
 )
 _WRAPPER = re.compile("d|embedded|.*(response|results?)|payload|body|feed")
 _IDENTITY = re.compile("id|uuid|guid|gid|sid|key|sha|slug|login|username|name|title|email|(created|updated)(at|on)?")
+_ID = re.compile("id|uuid|guid|gid|sid|key|sha|slug|login|username|email")
 _ABOUT_THE_REPLY = re.compile(
     "ok|success|status(code)?|code|msg|message|object|kind|type|(api)?version|url|uri|href|self|etag|took|time(dout)?"
-    "|timestamp|requestid|query|end|empty|shards|maxscore|odata.*|prev.*|first.*|last.*|incompleteresults"
+    "|timestamp|requestid|query|end|empty|shards|maxscore|odata.*|prev.*|first.*|last.*"
 )
-_SUCCESS = re.compile(r"0+|2\d\d|ok|succe\w+", re.IGNORECASE)
-_FAILURE = re.compile(r"^\w*(error|fail|invalid|denied|limit)", re.IGNORECASE)
+_FLAGS = (names.LAST, names.CUT, names.INCOMPLETE)
 _SIGNALS = (names.NEXT, names.MORE, names.PAGE_COUNT)
 
 
@@ -59,23 +60,24 @@ def is_bare_envelope(data: Any) -> bool:
     """Whether this is a page with its list left out, as many servers send an empty one."""
     if not isinstance(data, dict):
         return data in (None, [])
-    return not reports_failure(data) and all(
+    return not _is_a_complaint(data) and all(
         not value or _tells_of_the_list(plain(key)) or (_is_wrapper(plain(key)) and _is_flat_envelope(value))
         for key, value in data.items()
     )
 
 
-def reports_failure(data: Any) -> bool:
-    """Whether the body says that the call failed, as some servers do with HTTP 200."""
-    if not isinstance(data, dict):
+def is_keyed_list(data: Any) -> bool:
+    """Whether this is, or wraps, an object whose members are records of one shape, as where they are keyed by id."""
+    if not isinstance(data, dict) or _is_record(data):
         return False
-    if any(data.get(key) is False for key in ("ok", "success")) or data.get("error") or data.get("errors"):
-        return True
-    if data.get("message") and data.keys() <= {"message", "code", "status"}:
-        return True
-    message, code = data.get("msg") or data.get("message"), str(data.get("code", 0))
-    has_bad_code = message and not _SUCCESS.fullmatch(code) and not _SUCCESS.fullmatch(str(message))
-    return bool(has_bad_code or _FAILURE.search(str(data.get("status"))))
+    nodes = [data, *(value for value in data.values() if isinstance(value, dict))]
+    shapes = ([tuple(one) if isinstance(one, dict) else () for one in node.values()] for node in nodes)
+    return any(len(found) > 1 and len(set(found)) == 1 and found[0] for found in shapes)
+
+
+def _is_a_complaint(data: dict[str, Any]) -> bool:
+    is_only_a_message = bool(data.get("message")) and data.keys() <= {"message", "code", "status"}
+    return is_only_a_message or envelope_of(data).tells_of_failure
 
 
 def _is_flat_envelope(data: Any) -> bool:
@@ -102,7 +104,8 @@ def _may_be_records(node: dict[str, Any], key: str, noun: str, is_paged: bool) -
     others = _fields_beside(node, key)
     if is_record:  # It takes two signs to show that this is a page which has an id or a name.
         has_place = any(role_of(other) in ("size", "page", "offset") for other in node)
-        is_counted = has_place or name == noun or (is_named and len(others) == 1 and _has_total(node))
+        is_titled = is_named and not any(_ID.fullmatch(plain(other)) for other in node)
+        is_counted = has_place or is_titled or name == noun or (is_named and len(others) == 1 and _has_total(node))
         return _goes_on(node) or (is_paged and is_counted)
     if is_paged or name == noun or not others or _goes_on(node):
         return True
@@ -157,7 +160,7 @@ def relation_of(link: Any) -> str:
 
 @lru_cache(maxsize=4096)
 def _tells_of_the_list(name: str) -> bool:
-    patterns = (_ABOUT_THE_REPLY, _ASIDE, names.HOLDER, names.TOTAL, names.COUNT, *_SIGNALS, names.LAST)
+    patterns = (_ABOUT_THE_REPLY, _ASIDE, names.HOLDER, names.TOTAL, names.COUNT, *_SIGNALS, *_FLAGS)
     return any(pattern.fullmatch(name) for pattern in patterns) or role_of(name) is not None
 
 

@@ -39,10 +39,24 @@ MORE = re.compile(
 )
 LAST = re.compile("(is)?(last|final)(page)?|done|endof(stream|list|results)|nomore.*")
 TOTAL = re.compile(
-    rf"(?!sub|grand|amount|price|cost).*total(count|size|number|{_THINGS}(count|size|available)?)?|{_THINGS}total|numfound|nbhits"
+    rf"(?!sub|grand|amount|price|cost).*total(count|size|number|{_THINGS}(count|size|available)?)?|{_THINGS}total|(num)?found|nbhits"
 )
 TOTAL_COUNT = re.compile(rf"total(count|{_THINGS})")
 """Totals that can only be a number of records, where others may be a price or a size."""
+HITS = re.compile("numfound|nbhits|odatacount|total(hits|size)")
+ESTIMATE = re.compile(".*(estimat|approx).*")
+RECORD_TOTAL = re.compile(
+    rf"(wp|pagination|hydra|list)?total(count|size|number|{_THINGS}(count|size|available)?)?|{_THINGS}total|(num)?found|nbhits"
+    rf"|(odata|{_THINGS})?count"
+)
+"""Totals that are sure enough to contradict a list which has ended."""
+FILTERED_TOTAL = re.compile(rf"({_THINGS}|total)filtered|filtered(count|total|{_THINGS})")
+CUT = re.compile(rf"(is|{_THINGS})?(truncated|capped)|exceeded.*limit|.*limit(exceeded|reached)|overflow")
+"""Flags that say that the reply stops short of the list's end."""
+INCOMPLETE = re.compile(
+    rf"(is|has)?(incomplete|partial)({_THINGS}|search|data|response)?|(search)?timedout|terminatedearly|unreachable"
+)
+"""Members that say that records may be missing anywhere in the list."""
 COUNT = re.compile(rf"(odata|{_THINGS})?count|num{_THINGS}")
 """The length of the whole list in one API, and of the page in another."""
 PAGE_COUNT = re.compile(r".*total(pages?|pagecount)|.*pages?count|(num|nb|numberof|max)?pages|pagestotal")

@@ -8,7 +8,7 @@ import re
 from collections.abc import Collection
 from contextlib import suppress
 from typing import Any, NamedTuple
-from urllib.parse import parse_qsl, quote, unquote_plus
+from urllib.parse import parse_qsl, quote, unquote, unquote_plus
 
 import httpx
 from msgspec import json
@@ -18,7 +18,7 @@ from apim_tools.model.page import Change, Path, Position
 from apim_tools.reply.paging import names
 from apim_tools.reply.paging.items import at
 from apim_tools.reply.paging.names import plain, role_of
-from apim_tools.reply.paging.scheme import Scheme, Slot
+from apim_tools.reply.paging.scheme import Scheme, Slot, whole_number
 from apim_tools.request.styles import as_text, escaped, query_string
 from apim_tools.schema.argument_names import spells
 
@@ -35,6 +35,11 @@ class PageRequest(NamedTuple):
     values: dict[Slot, Any]
     """The paging arguments that were sent."""
 
+    @property
+    def size(self) -> int | None:
+        sizes = (whole_number(value) for slot, value in self.values.items() if slot.role == "size")
+        return next(filter(None, sizes), None)
+
 
 def change_to(slot: Slot, value: Any) -> Change:
     return Change(location=slot.location, path=slot.path, value=value)
@@ -50,8 +55,8 @@ def page_request(
     request: httpx.Request, position: Position | None, scheme: Scheme
 ) -> tuple[httpx.Request, PageRequest]:
     """The request for the page at `position`, made from the first page's."""
-    turned = request if position is None else _changed(request, position.change, scheme.media_type)
-    return turned, PageRequest(request.url, position, _values(turned, scheme) if scheme.slots else {})
+    turned = request if position is None else _changed(request, position, scheme.media_type)
+    return turned, PageRequest(request.url, position, _values(turned, scheme) if scheme.slots or scheme.sizes else {})
 
 
 def linked_page(link: str, first_url: httpx.URL, scheme: Scheme, credentials: Collection[str]) -> Position | None:
@@ -72,7 +77,23 @@ def linked_page(link: str, first_url: httpx.URL, scheme: Scheme, credentials: Co
     # OData's `$top` bounds the whole list, so its next link says how many records remain.
     pairs += [pair for pair in moved if pair_name(pair) == "$top"]
     change = Change(tuple(pairs), tuple(sorted(turning | own & {*map(pair_name, pairs)})))
-    return Position("link", change, stated=True, improvised=not set(moved) <= set(pairs))
+    improvised = not set(moved) <= set(pairs) or _leads_elsewhere(link, first_url)
+    is_opaque = not any(role_of(pair_name(pair)) in ("page", "offset") for pair in pairs)
+    filters = filters_in(first_url, scheme, [*map(pair_name, offered)]) if is_opaque else ()
+    return Position("link", change, stated=True, improvised=improvised, filters=filters)
+
+
+def filters_in(first_url: httpx.URL, scheme: Scheme, kept: Collection[str] = ()) -> tuple[str, ...]:
+    """The query parameters that the caller chose to narrow or order the list by, less those that are `kept`."""
+    held = [*kept, *scheme.barred, *scheme.required, "api-version"]
+    given = dict.fromkeys(map(pair_name, query_pairs(first_url)))
+    return tuple(name for name in given if not spells(name, held) and role_of(name) not in ("size", "cursor"))
+
+
+def _leads_elsewhere(link: str, first_url: httpx.URL) -> bool:
+    """A gateway and its backend differ in how a path begins, but not in how it ends."""
+    ending = link.partition("?")[0].rstrip("/").rpartition("/")[2]
+    return bool(ending) and unquote(ending) != first_url.path.rstrip("/").rpartition("/")[2]
 
 
 def _turns_the_page(name: str, scheme: Scheme) -> bool:
@@ -96,8 +117,11 @@ def _may_be_a_place(name: str) -> bool:
     return role_of(name) != "size" and not _PRESENTATION.fullmatch(plain(name))
 
 
-def _changed(request: httpx.Request, change: Change, media_type: str) -> httpx.Request:
-    url, headers, content = request.url, request.headers.copy(), request.content
+def _changed(request: httpx.Request, position: Position, media_type: str) -> httpx.Request:
+    change = position.change
+    url = with_pairs(request.url, pairs_without(request.url, position.filters)) if position.drops_filters else request.url
+    headers = request.headers.copy()
+    content = request.content
     pair = query_string([(name, escaped(as_text(change.value))) for name in change.path[:1]])
     match change.location:
         case "":
@@ -135,9 +159,9 @@ def _values(request: httpx.Request, scheme: Scheme) -> dict[Slot, Any]:
         if location == "json":
             return _json_body(request)
         if location == "header":
-            return {slot.path[0]: request.headers.get(slot.path[0]) for slot in scheme.slots}
+            return {slot.path[0]: request.headers.get(slot.path[0]) for slot in slots}
         return dict(parse_qsl((request.url.query if location == "query" else request.content).decode()))
 
-    slots = (*scheme.slots, scheme.size) if scheme.size else scheme.slots
+    slots = (*scheme.slots, *scheme.sizes)
     sent = {location: sent_in(location) for location in {slot.location for slot in slots}}
     return {slot: value for slot in slots if (value := at(sent[slot.location], slot.path)) is not None}

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from apim_tools.model.operation import Node, Operation, SchemaTable, place, types_of, value_key
+from apim_tools.http.urls import pair_name
+from apim_tools.model.operation import Node, Operation, Parameter, SchemaTable, place, types_of, value_key
 from apim_tools.openapi.responses import LIST
 from apim_tools.openapi.values import listed, mapping, text
 from apim_tools.reply.paging import names
@@ -24,6 +25,8 @@ _TURNS_THE_PAGE = re.compile(
 _ID = re.compile(r"\b(ids?|identifier|snowflake)\b", re.IGNORECASE)
 _INDEX = re.compile(r"\b(index|offset|skip|pagina\w+)\b", re.IGNORECASE)
 _PAGE_NUMBER = re.compile(r"(int\d+)? (the )?(\w+-based )?page (number|index)\b", re.IGNORECASE)
+_CREDENTIAL = re.compile(r"\b(auth\w*|oauth|credentials?|api[ _-]?(key|token)|access token|scopes?)\b", re.IGNORECASE)
+_START = re.compile("(start(ing)?|from|after).")
 _VERB = re.compile("/(get|list|search|query)$")
 _DECLARED_ROLES: dict[str, Role] = {"page": "page", "offset": "offset", "cursor": "cursor", "limit": "size"}
 _DECLARED_OUTPUTS = {"results": "items", "nextCursor": "cursor", "nextUrl": "link", "numPages": "pages"}
@@ -74,6 +77,14 @@ class Scheme(NamedTuple):
     by_role: dict[Role | None, Slot]
     """The first of them with each role."""
     size: Slot | None
+    sizes: tuple[Slot, ...]
+    """Every argument that may set a page's size. `size` is the likeliest."""
+    starts: tuple[Slot, ...]
+    """Arguments such as `startFileName`, which turn the page only where the reply has a `nextFileName`."""
+    pages_in_path: bool
+    """Whether a part of the path names the page. The path is never changed."""
+    required: tuple[str, ...]
+    """The query parameters without which the operation can't be called."""
     declared: dict[str, str]
     """From a paging extension: the JSONPath of the "items", "cursor", "link" or "pages". "" says there is none."""
     promises_next: bool
@@ -87,7 +98,7 @@ class Scheme(NamedTuple):
 
     @property
     def is_paged(self) -> bool:
-        return bool(self.slots or self.size or self.declared)
+        return bool(self.slots or self.size or self.declared or self.pages_in_path)
 
 
 def scheme_of(table: SchemaTable, operation: Operation, layout: Layout, *, is_read: bool) -> Scheme:
@@ -101,10 +112,18 @@ def scheme_of(table: SchemaTable, operation: Operation, layout: Layout, *, is_re
     slots = _as_declared(found, roles) or _as_guessed(found)
     turning = tuple(slot for slot in slots if slot.role != "size")
     sizes = sorted((slot for slot in slots if slot.role == "size"), key=lambda slot: len(slot.name))
+    taken = {slot.path for slot in slots}
     return Scheme(
         slots=turning,
         by_role={slot.role: slot for slot in reversed(turning)},
         size=next(iter(sizes), None),
+        sizes=tuple(sizes),
+        starts=tuple(slot for slot in found if _START.match(slot.name) and slot.path not in taken),
+        pages_in_path=is_read and any(_pages_in_path(table, one, roles) for one in operation.parameters),
+        required=(
+            *(one.name for one in operation.parameters if one.location == "query" and one.required),
+            *map(pair_name, operation.query.split("&")),
+        ),
         declared=declared,
         promises_next=any(slot.role != "cursor" for slot in turning)
         and not roles
@@ -114,6 +133,14 @@ def scheme_of(table: SchemaTable, operation: Operation, layout: Layout, *, is_re
         media_type=operation.body.media_type if operation.body else "",
         barred=(*layout.withheld, *(name for location, name in keys if location == "query")),
     )
+
+
+def _pages_in_path(table: SchemaTable, parameter: Parameter, roles: dict[tuple[bool, str], Role]) -> bool:
+    if parameter.location != "path":
+        return False
+    if (False, parameter.name) in roles:
+        return roles[False, parameter.name] != "size"
+    return role_of(parameter.name) in ("page", "offset") and "integer" in types_of(table[parameter.schema])
 
 
 def _arguments(table: SchemaTable, operation: Operation, layout: Layout) -> Iterator[Slot]:
@@ -183,6 +210,8 @@ def _role(slot: Slot) -> Role | None:
     role = role_of(slot.path[-1]) or (role_of("".join(slot.path[-2:])) if slot.path[1:] else None)
     if slot.types == ("boolean",) or (role != "cursor" and {"object", "array"} & set(slot.types)):
         return None
+    if slot.name == "token" and _CREDENTIAL.search(slot.about):
+        return None
     if role is None and slot.types == ("string",) and _TURNS_THE_PAGE.search(slot.about):
         return "cursor"
     if names.AMBIGUOUS.fullmatch(slot.name) and slot.mentions_time and not slot.mentions_cursor:
@@ -215,7 +244,7 @@ def _extension(extensions: dict[str, Any]) -> tuple[dict[tuple[bool, str], Role]
     """The roles of arguments, by whether they are in the body and by name; and the paths in the reply."""
     if pageable := mapping(extensions.get("x-ms-pageable")):
         link, items = text(pageable.get("nextLinkName") or ""), text(pageable.get("itemName") or "value")
-        return {}, {"items": f"$[{items!r}]", "link": link and f"$[{link!r}]"}
+        return {}, {"items": _key_or_path(items), "link": link and _key_or_path(link)}
     given = mapping(extensions.get("x-speakeasy-pagination"))
     outputs = mapping(given.get("outputs"))
     roles = {
@@ -224,6 +253,12 @@ def _extension(extensions: dict[str, Any]) -> tuple[dict[tuple[bool, str], Role]
         if (role := _DECLARED_ROLES.get(text(one.get("type"))))
     }
     return roles, {ours: text(outputs[theirs]) for theirs, ours in _DECLARED_OUTPUTS.items() if outputs.get(theirs)}
+
+
+def _key_or_path(name: str) -> str:
+    """A JSONPath for a name whose dots may be part of a key, or may join keys. The last match counts."""
+    path = "".join(f"[{key!r}]" for key in name.split("."))
+    return f"${path} | $[{name!r}]"
 
 
 def _as_declared(arguments: list[Slot], roles: dict[tuple[bool, str], Role]) -> list[Slot]:

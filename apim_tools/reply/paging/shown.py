@@ -2,10 +2,13 @@
 
 from typing import Any
 
+from apim_tools.model.content import Content, FullContent
 from apim_tools.model.outcome import Outcome
-from apim_tools.model.page import Path
-from apim_tools.reply.decoding import written_data
+from apim_tools.model.page import Page, Path
+from apim_tools.reply.decoding import compact, exact_data, written_data
 from apim_tools.reply.paging.items import at, items_of, items_path
+from apim_tools.reply.paging.repeats import without
+from apim_tools.reply.shaping import Shape, shaped_content
 
 
 def shown_items(outcome: Outcome) -> list[Any] | None:
@@ -13,13 +16,24 @@ def shown_items(outcome: Outcome) -> list[Any] | None:
     page = outcome.page
     if outcome.body is None or page is None or not outcome.body.shaped:
         return outcome.items
-    data = outcome.body.content.data
+    data = _shown_content(outcome.body, page).data
     shaped = at(data, page.path or ())
     items = shaped if isinstance(shaped, list) else items_of(data)
     if items is None:
         return [] if page.items == [] else None
-    first_is_a_repeat = page.items != page.raw_items and len(items) == len(page.raw_items or ())
-    return items[1:] if first_is_a_repeat else items
+    return items
+
+
+def shaped_without(content: Content, path: Path, shape: Shape, repeats: frozenset[int]) -> Content:
+    """A shape may drop or reorder records, so repeats are taken out before it runs."""
+    data = exact_data(content)
+    records = at(data, path)
+    records[:] = without(records, repeats)
+    return shaped_content(content._replace(data=data, text=compact(data)), shape, "")
+
+
+def _shown_content(body: FullContent, page: Page) -> Content:
+    return page.shape_without(page.repeats) if page.repeats and page.shape_without else body.content
 
 
 def path_to_items(outcome: Outcome) -> Path | None:
@@ -34,9 +48,9 @@ def path_to_items(outcome: Outcome) -> Path | None:
 
 
 def as_written(outcome: Outcome, items: list[Any]) -> list[Any]:
-    """A page's items with the server's own digits. Paging may have dropped a first one that repeats the page before."""
+    """A page's `shown_items`, with the server's own digits."""
     path = path_to_items(outcome)
-    if not items or outcome.body is None or path is None:
+    if not items or outcome.body is None or outcome.page is None or path is None:
         return items
-    written: list[Any] = at(written_data(outcome.body.content), path)
-    return written[-len(items) :]
+    written: list[Any] = at(written_data(_shown_content(outcome.body, outcome.page)), path)
+    return written if outcome.body.shaped else without(written, outcome.page.repeats)

@@ -14,13 +14,16 @@ from apim_tools.reply.paging.names import plain
 from apim_tools.reply.paging.scheme import whole_number
 
 _LINK = re.compile(r"<([^<>]*)>([^<]*)")
-_RELATION = re.compile(r"""(?<!")rel\s*=\s*["']?(?:[\w-]+ )*(next|prev|previous|first|last)\b""", re.IGNORECASE)
+_RELATION = re.compile(r""";\s*rel\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s;,]*))""", re.IGNORECASE)
+_PAGE_RELATIONS = ("next", "prev", "previous", "first", "last")
 _NO_RESULTS = re.compile(r"""results\s*=\s*["']?false""")
 _RANGE = re.compile(r"(?!bytes)(?:\w+[ =])?(?:\d+-\d+|\*)/(\d{1,18})")
 _URL = re.compile(r"https?://|[^?\s]*\?[^=\s]+=")
 _INITIALS = re.compile(r"^(x-)?\w{2,3}-(?=after|before)")
 _EVERY_REPLY_HAS = {"content-type", "content-length", "transfer-encoding", "connection", "date", "server", "vary"}
 _ABOUT_OTHER_THINGS = re.compile("limit|quota|time|duration|cost|total-size")
+_PAGE_SIZE = re.compile("(page|pagination)?limit|.*perpage|pagesize|pagelen|maxresults")  # `size` may count this page.
+_XML_WRAPPER = re.compile("body|.*(response|result|list)")
 _LEVELS = 5
 _MOST_MEMBERS = 100
 
@@ -30,10 +33,16 @@ class Member(NamedTuple):
 
     path: tuple[str, ...]
     value: Any
+    is_header: bool = False
 
     @property
     def name(self) -> str:
         return self.path[-1]
+
+    @property
+    def number(self) -> int | None:
+        """Its value as a count, which may be wrapped, as in `"total": {"value": 35}`."""
+        return whole_number(self.value.get("value") if isinstance(self.value, dict) else self.value)
 
     @property
     def is_next(self) -> bool:
@@ -82,18 +91,56 @@ class Signals:
 
     def total(self, on_this_page: int) -> int | None:
         """How many records the whole list has."""
-        totals = [n for n in self.numbers(names.TOTAL_COUNT) or self.numbers(names.TOTAL) if n >= on_this_page]
+        given = self.numbers(names.FILTERED_TOTAL) or self.numbers(names.TOTAL_COUNT) or self.numbers(names.TOTAL)
+        totals = [n for n in given if n >= on_this_page]
         return next(iter(totals or [n for n in self.numbers(names.COUNT) if n > on_this_page]), None)
 
     def numbers(self, name: re.Pattern[str]) -> list[int]:
-        values = (whole_number(member.value) for member in self.members if name.fullmatch(member.name))
+        values = (member.number for member in self.members if name.fullmatch(member.name))
         return [value for value in values if value is not None]
+
+    def raised(self, name: re.Pattern[str]) -> str | None:
+        """The name of such a flag that is set."""
+        flags = (member for member in self.members if name.fullmatch(member.name))
+        return next((flag.name for flag in flags if flag.value not in (None, False, "false", "", [], {})), None)
+
+    def echo(self, role: names.Role) -> int | None:
+        """The size, offset or number that the reply gives for this page itself."""
+        for member in self.members:
+            is_own = not member.is_next and not any(map(names.BACKWARD.fullmatch, member.path[:-1]))
+            is_plain = role != "size" or _PAGE_SIZE.fullmatch(member.name)
+            if is_own and is_plain and names.role_of(member.name) == role and member.number is not None:
+                return member.number
+        return None
+
+    @property
+    def total_is_rough(self) -> bool:
+        """Whether the total is an estimate, or only a lower bound."""
+        return any(names.ESTIMATE.fullmatch(one.name) or (one.name, one.value) == ("relation", "gte") for one in self.members)
+
+    @property
+    def failed_parts(self) -> bool:
+        """Whether some of the servers that were searched did not answer."""
+        return any(one.name == "shards" and isinstance(one.value, dict) and one.value.get("failed") for one in self.members)
+
+
+def xml_listing(xml: dict[str, Any]) -> dict[str, Any]:
+    """The members of the element that holds an XML document's list, and of the wrappers round it."""
+    members: dict[str, Any] = {}
+    for name, value in xml.items():
+        is_wrapper = len(xml) == 1 or _XML_WRAPPER.fullmatch(plain(name))
+        members |= xml_listing(value) if is_wrapper and isinstance(value, dict) else {name: value}
+    return members
 
 
 def links_in(header: str) -> dict[str, str]:
     """The addresses in a `Link` header that lead to other pages, by their relation."""
-    links = ((url, _RELATION.search(rest)) for url, rest in _LINK.findall(header))
-    return {relation[1].lower(): url for url, relation in links if relation}
+    links = {}
+    for url, parameters in _LINK.findall(header):
+        relations = _RELATION.search(f";{parameters}")
+        words = "".join(relations.groups("")).lower().split() if relations else []
+        links |= {word: url for word in words if word in _PAGE_RELATIONS}
+    return links
 
 
 def total_in(headers: HeaderValues) -> int | None:
@@ -132,9 +179,10 @@ def _in_headers(headers: HeaderValues) -> Iterator[Member]:
                 for rel, url in links_in(value).items()
             )
         elif name == "content-range" and (match := _RANGE.fullmatch(value)):
-            yield Member(("total",), match[1])
+            yield Member(("total",), match[1], is_header=True)
         elif name not in _EVERY_REPLY_HAS and not _ABOUT_OTHER_THINGS.search(name):
-            yield Member((plain(_INITIALS.sub("", name)),), {"true": True, "false": False}.get(value.lower(), value))
+            given = {"true": True, "false": False}.get(value.lower(), value)
+            yield Member((plain(_INITIALS.sub("", name)),), given, is_header=True)
 
 
 def _in_body(node: Any, items_path: Path, path: tuple[str, ...]) -> Iterator[Member]:

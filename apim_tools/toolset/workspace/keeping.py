@@ -24,6 +24,8 @@ from apim_tools.toolset.workspace.workspace import Workspace, folder_of
 
 _log = logging.getLogger("apim_tools.workspace")
 
+MAX_BYTES = "max_bytes"
+
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]{1,40})""", re.IGNORECASE)
 _WRITE_SHARE = 4
 
@@ -35,6 +37,7 @@ class ReplyStore:
         self._workspace = workspace
         self._call = call
         self._max_chars = route.max_reply_chars
+        self._max_bytes = route.max_response_bytes
         self._is_read = blueprint_of(call.function).is_read
         preview_chars = workspace.preview_chars if self._is_read else workspace.preview_chars // _WRITE_SHARE
         self._room = min(preview_chars, route.max_reply_chars)
@@ -51,8 +54,8 @@ class ReplyStore:
         """The outcome with its handle, and with a preview in place of a long text."""
         if body.download is not None:
             return self._keep_download(outcome, body, body.download)
-        source = source_of(self._call, outcome)
-        about = structs.replace(_about(outcome, body), room=self._max_chars, more=outcome.has_more, source=source)
+        source = source_of(self._call, outcome, self._max_bytes)
+        about = structs.replace(_about(outcome, body), room=self._max_chars, more=outcome.has_more, source=source, failure=outcome.why_partial)
         try:
             entry = keep(self._workspace, body.content, about, body.raw)
         except OSError as error:
@@ -129,12 +132,12 @@ def shown(workspace: Workspace, content: Content, room: int | None = None) -> st
     return (content.kind == "json" and shorten_json(content.data, room)) or shorten_text(content.text, room)
 
 
-def source_of(call: Call, outcome: Outcome) -> Source | None:
-    """None where there is no next page to ask for."""
+def source_of(call: Call, outcome: Outcome, max_bytes: int) -> Source | None:
+    """None where there is no next page to ask for. `max_bytes` is the route's limit, which binds all pages together."""
     bookmark = bookmark_of(outcome)
     if bookmark is None:
         return None
-    return Source(call.function.name, operation_of(call.function), as_given(call.arguments), bookmark)
+    return Source(call.function.name, operation_of(call.function), as_given(call.arguments), bookmark | {MAX_BYTES: max_bytes})
 
 
 def operation_of(function: Function) -> list[str]:

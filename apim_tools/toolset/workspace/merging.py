@@ -5,6 +5,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from apim_tools.call.paging import bookmark_of
+from apim_tools.call.routes.route import Route
 from apim_tools.model.content import Content
 from apim_tools.model.outcome import Outcome
 from apim_tools.reply.decoding import written_data
@@ -14,11 +15,12 @@ from apim_tools.reply.shortening import shorten_text
 from apim_tools.storage.entry import About, Source
 from apim_tools.toolset.workspace.answers import Answerer
 from apim_tools.toolset.workspace.content import json_content, text_content
-from apim_tools.toolset.workspace.keeping import keep
+from apim_tools.toolset.workspace.keeping import MAX_BYTES, keep
 from apim_tools.toolset.workspace.preview import about_pages
-from apim_tools.toolset.workspace.workspace import Workspace
+from apim_tools.toolset.workspace.workspace import Workspace, folder_of
 
 _FAILURE_CHARS = 200
+_WORKSPACE_SHARE = 2  # The list is stored beside its first page, and should not evict all else.
 
 
 class MergedPages:
@@ -32,15 +34,21 @@ class MergedPages:
         self._items = list(first.items or ()) if first.items is not None or is_empty else [first.data]
         self._last: Outcome | None = None
         self._failed: Outcome | None = None
+        self._bytes = first.entry.size
+        self._route_bytes: int = source.bookmark.get(MAX_BYTES) or Route().max_response_bytes
+        self._max_bytes = min(self._route_bytes, folder_of(first._workspace).max_bytes // _WORKSPACE_SHARE)  # noqa: SLF001
 
     def add(self, outcome: Outcome) -> bool:
-        """False for a page that failed or was withheld, where the list must stop."""
+        """False for a page that failed, was withheld or passes the limit on bytes, where the list must stop."""
         body = outcome.body
         if outcome.items == [] and body is None:
             self._last = outcome
             return True
         if not outcome.ok or body is None or body.content.withheld:
             self._failed = outcome
+            return False
+        self._bytes += len(body.content.text.encode(errors="replace"))
+        if self._bytes > self._max_bytes:
             return False
         self._last = outcome
         self._changed |= body.altered
@@ -75,13 +83,21 @@ class MergedPages:
         return json_content(self._items)
 
     def _about(self) -> About:
-        last, failed = self._last, self._failed
-        bookmark: dict[str, Any] | None = bookmark_of(last) if last else self._source.bookmark if failed else None
-        more = failed is not None or (last is not None and last.has_more)
-        return About(
-            changed=self._changed,
-            room=self._first.room,
-            more=more,
-            source=replace(self._source, bookmark=bookmark) if more and bookmark else None,
-            failure=shorten_text(" ".join(failed.text.split()), _FAILURE_CHARS) if failed else None,
-        )
+        about = About(changed=self._changed, room=self._first.room)
+        if self._bytes > self._max_bytes:
+            why = f"its pages pass the limit of {self._max_bytes} bytes, so call the tool with a filter or fewer fields"
+            return replace(about, more=True, failure=why)
+        if self._failed is not None:
+            failure = shorten_text(" ".join(self._failed.text.split()), _FAILURE_CHARS)
+            return replace(about, more=True, source=self._rest(), failure=failure)
+        if self._last is None or not self._last.has_more:
+            return about
+        rest = self._rest()
+        return replace(about, more=True, source=rest, failure=None if rest else self._last.why_partial)
+
+    def _rest(self) -> Source | None:
+        """Where a further `all_pages` goes on."""
+        if self._last is None:
+            return self._source
+        bookmark = bookmark_of(self._last)
+        return replace(self._source, bookmark=bookmark | {MAX_BYTES: self._route_bytes}) if bookmark else None

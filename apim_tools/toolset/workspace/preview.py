@@ -63,6 +63,8 @@ def summary(entry: Entry, content: Content, items: list[Any] | None) -> str:
 
 
 def about_pages(about: About) -> str:
+    if about.failure and not about.source:
+        return f"The list may be incomplete: {about.failure}."
     if about.failure:
         return f"Pages are missing, as the next one failed ({about.failure}). all_pages=true tries again."
     if about.source:

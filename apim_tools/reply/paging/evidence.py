@@ -1,0 +1,78 @@
+"""What one page shows of whether its list is whole. Nothing is decided here."""
+
+from typing import Any
+from urllib.parse import parse_qsl
+
+from apim_tools.model.page import Evidence
+from apim_tools.reply.paging import names
+from apim_tools.reply.paging.names import role_of
+from apim_tools.reply.paging.position import PageRequest
+from apim_tools.reply.paging.scheme import Scheme, Slot, whole_number
+from apim_tools.reply.paging.signals import Signals
+
+
+def evidence_of(
+    scheme: Scheme, asked: PageRequest, signals: Signals, items: list[Any] | None, complains: bool, dead_end: str | None
+) -> Evidence:
+    """`complains` says that the reply reports errors beside its records."""
+    if items is None or not (signals.members or scheme.is_paged or asked.position):
+        return Evidence(length=len(items or ()), says_more=bool(signals.more), dead_end=dead_end)
+    numbers = _numbers_asked(asked)
+    return Evidence(
+        length=len(items),
+        offset=numbers.get("offset"),
+        is_numbered=bool(numbers),
+        began_midway=asked.position is None and any(_skips_records(*sent) for sent in asked.values.items()),
+        size=size_of(scheme, asked, signals),
+        size_is_confirmed=signals.echo("size") is not None,
+        total=_total(scheme, asked, signals, len(items)),
+        total_pages=_total_pages(scheme, signals, len(items)),
+        says_more=bool(signals.more or signals.raised(names.CUT)),
+        doubt=_doubt(signals, complains),
+        dead_end=dead_end,
+    )
+
+
+def size_of(scheme: Scheme, asked: PageRequest, signals: Signals) -> int | None:
+    return signals.echo("size") or asked.size or (scheme.size.default if scheme.size else None) or None
+
+
+def _numbers_asked(asked: PageRequest) -> dict[names.Role | None, int]:
+    """The offset or page number in the request, also where only the server's link named it."""
+    linked = parse_qsl("&".join(asked.position.change.pairs)) if asked.position else []
+    sent = [*((role_of(name), value) for name, value in linked), *((slot.role, value) for slot, value in asked.values.items())]
+    numbers = ((role, whole_number(value)) for role, value in sent if role in ("page", "offset"))
+    return {role: number for role, number in numbers if number is not None}
+
+
+def _skips_records(slot: Slot, value: Any) -> bool:
+    if slot.role == "size":
+        return slot.name == "top"  # It bounds the whole list.
+    first = 0 if 0 in (slot.default, slot.minimum) or slot.name in ("offset", "skip") else 1
+    return str(value) not in ("", "*", "0", str(first))
+
+
+def _total(scheme: Scheme, asked: PageRequest, signals: Signals, length: int) -> int | None:
+    """None unless the number surely counts the list's records. A bare `total` may be a price."""
+    total = signals.total(length)
+    if total is None or total not in signals.numbers(names.RECORD_TOTAL) + signals.numbers(names.FILTERED_TOTAL):
+        # An estimate can't contradict a list that was paged to its end, but it does one that can't be paged.
+        return total if signals.total_is_rough and not (scheme.slots or asked.position) else None
+    in_a_header = any(member.is_header and member.number == total for member in signals.members)
+    tells_of_paging = signals.more is not None or signals.has_no_next or any(map(signals.echo, ("size", "page", "offset")))
+    is_a_count = signals.numbers(names.TOTAL_COUNT) or signals.numbers(names.HITS)
+    return total if scheme.is_paged or asked.position or in_a_header or tells_of_paging or is_a_count else None
+
+
+def _total_pages(scheme: Scheme, signals: Signals, length: int) -> int | None:
+    """`page_count` may count this page's records, and `pages` those of a document."""
+    pages = next(iter(signals.numbers(names.PAGE_COUNT)), None)
+    is_paged = scheme.is_paged or signals.echo("page") is not None
+    return pages if is_paged and pages != length else None
+
+
+def _doubt(signals: Signals, complains: bool) -> str | None:
+    flag = signals.raised(names.INCOMPLETE)
+    if flag:
+        return f"the server marks its results as incomplete ({flag})"
+    return "the server reports errors beside the records" if complains or signals.failed_parts else None
