@@ -19,7 +19,9 @@ READER = "read_with"
 PARTLY = "warning"
 UNDONE = "work"
 
-_CURSOR = re.compile(r"next-?(page|cursor|token|link|url|offset|range|key|id)|continuation|cursor|(?<!delete-)marker|page-?token")
+_CURSOR = re.compile(
+    r"next-?(page|cursor|token|link|url|offset|range|key|id)|continuation|cursor|(?<!delete-)marker|page-?token"
+)
 _DISPENSABLE = re.compile(r"prev|first|last|total")
 _ADDRESSES = ("operation-location", "azure-asyncoperation", "location", "odata-entityid", "content-location")
 _NEW_ID = re.compile(r"(entity|resource|object|record|job|task|operation|message|restli)-?id$")
@@ -41,7 +43,7 @@ def notes_on(
         notes |= _whereabouts(response, headers, content, tool, offered)
     if response.status_code == 202:
         notes = {"status": status_line(response), **notes, UNDONE: "not done yet"}
-    elif (content.text == "null" and not tool.is_read):
+    elif content.text == "null" and not tool.is_read:
         notes = {"status": status_line(response), **notes}
     if "etag" in headers and tool.shows_etag:
         notes["etag"] = headers["etag"]

@@ -86,7 +86,9 @@ class Reader:
                 notes[PARTLY] = "the reply reports errors beside its results, so only a part may have been done"
             text, truncated = fit_success(shown, response, headers, notes, page, self.max_chars)
         else:
-            text, truncated = fit_failure(content, response, headers, self.max_chars, verdict.why, may_be_applied=may_be_applied)
+            text, truncated = fit_failure(
+                content, response, headers, self.max_chars, verdict.why, may_be_applied=may_be_applied
+            )
         body = FullContent(
             content=shown,
             raw=response.content if shown is decoded else None,

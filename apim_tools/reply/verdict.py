@@ -19,9 +19,13 @@ _WRAPPER = re.compile(r".*(response|resp|rsp|envelope)(status|header)?|body|head
 _WORK_DONE = re.compile(
     r".*(created|updated|deleted|inserted|imported|processed|accepted|written|saved|added|sent|succe|applied|affected).*"
 )
-_WORK_LEFT = re.compile(r"(num|total)?(fail(ed|ures?)|unprocessed|rejected|error)(records?|items|entry|entries|put)?(count)?")
+_WORK_LEFT = re.compile(
+    r"(num|total)?(fail(ed|ures?)|unprocessed|rejected|error)(records?|items|entry|entries|put)?(count)?"
+)
 _REPORTS_ON_WORK = re.compile(r"(job|task|run|operation|build|execution|status|health|check)(e?s|z)?\b", re.IGNORECASE)
-_HTML_PAGE = re.compile(r"\s*+(<\?xml[^>]*+>\s*+)?(<!--.{0,500}?-->\s*+)?<(!doctype html|html|head|body)\b", re.IGNORECASE | re.DOTALL)
+_HTML_PAGE = re.compile(
+    r"\s*+(<\?xml[^>]*+>\s*+)?(<!--.{0,500}?-->\s*+)?<(!doctype html|html|head|body)\b", re.IGNORECASE | re.DOTALL
+)
 _SIGN_IN = re.compile(
     r"""type\s?=\s?["']?password|name=["']?SAMLRequest|<title>[^<]{0,80}\b(sign|log)[ -]?(in|on)\b""", re.IGNORECASE
 )
@@ -63,7 +67,10 @@ def verdict_on(response: httpx.Response, content: Content, xml: dict[str, Any] |
 
 def _is_file(response: httpx.Response) -> bool:
     """A stored file may hold anything, such as a saved error. Some frameworks call every reply an inline file."""
-    return any(name.lower() == b"content-disposition" and b"attachment" in value and b"f.txt" not in value for name, value in response.headers.raw)
+    return any(
+        name.lower() == b"content-disposition" and b"attachment" in value and b"f.txt" not in value
+        for name, value in response.headers.raw
+    )
 
 
 def _on_text(content: Content, tool: Described) -> Verdict:

@@ -14,7 +14,7 @@ def xml_data(content: Content) -> dict[str, Any] | None:
     if content.kind != "text" or not is_xml or "html" in content.media_type or "<!ENTITY" in content.text:
         return None
     try:
-        root = fromstring(content.text.lstrip())  # noqa: S314 - A document that declares entities is not parsed.
+        root = fromstring(content.text.lstrip())
     except (ParseError, ValueError):
         return None
     return {_local(root.tag): _value(root, _LEVELS)}

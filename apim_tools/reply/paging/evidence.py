@@ -40,7 +40,10 @@ def size_of(scheme: Scheme, asked: PageRequest, signals: Signals) -> int | None:
 def _numbers_asked(asked: PageRequest) -> dict[names.Role | None, int]:
     """The offset or page number in the request, also where only the server's link named it."""
     linked = parse_qsl("&".join(asked.position.change.pairs)) if asked.position else []
-    sent = [*((role_of(name), value) for name, value in linked), *((slot.role, value) for slot, value in asked.values.items())]
+    sent = [
+        *((role_of(name), value) for name, value in linked),
+        *((slot.role, value) for slot, value in asked.values.items()),
+    ]
     numbers = ((role, whole_number(value)) for role, value in sent if role in ("page", "offset"))
     return {role: number for role, number in numbers if number is not None}
 
@@ -59,7 +62,9 @@ def _total(scheme: Scheme, asked: PageRequest, signals: Signals, length: int) ->
         # An estimate can't contradict a list that was paged to its end, but it does one that can't be paged.
         return total if signals.total_is_rough and not (scheme.slots or asked.position) else None
     in_a_header = any(member.is_header and member.number == total for member in signals.members)
-    tells_of_paging = signals.more is not None or signals.has_no_next or any(map(signals.echo, ("size", "page", "offset")))
+    tells_of_paging = (
+        signals.more is not None or signals.has_no_next or any(map(signals.echo, ("size", "page", "offset")))
+    )
     is_a_count = signals.numbers(names.TOTAL_COUNT) or signals.numbers(names.HITS)
     return total if scheme.is_paged or asked.position or in_a_header or tells_of_paging or is_a_count else None
 

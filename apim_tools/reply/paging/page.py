@@ -14,10 +14,10 @@ from apim_tools.http.urls import pair_name
 from apim_tools.model.content import Content
 from apim_tools.model.page import Evidence, Page, Path, Position
 from apim_tools.reply.envelope import envelope_of
-from apim_tools.reply.paging.ending import why_partial
-from apim_tools.reply.paging.evidence import evidence_of, size_of
 from apim_tools.reply.paging import names
 from apim_tools.reply.paging.cursors import given_cursor, id_cursor, markers
+from apim_tools.reply.paging.ending import why_partial
+from apim_tools.reply.paging.evidence import evidence_of, size_of
 from apim_tools.reply.paging.items import at, is_bare_envelope, is_keyed_list, items_path
 from apim_tools.reply.paging.names import role_of
 from apim_tools.reply.paging.position import PageRequest, change_to, changes_to, filters_in, linked_page
@@ -47,7 +47,13 @@ class PageReader:
     """
 
     def __init__(
-        self, scheme: Scheme, asked: PageRequest, headers: HeaderValues, data: Any, xml: dict[str, Any] | None, credentials: Collection[str]
+        self,
+        scheme: Scheme,
+        asked: PageRequest,
+        headers: HeaderValues,
+        data: Any,
+        xml: dict[str, Any] | None,
+        credentials: Collection[str],
     ) -> None:
         self.scheme = scheme
         self.position = asked.position
@@ -200,7 +206,9 @@ class PageReader:
         if self.raw_items is None:
             is_counted = self.scheme.by_role.keys() & {"page", "offset"} and not self.scheme.promises_next
             is_unread = is_keyed_list(self._data) or (isinstance(self._data, str) and _LINES.search(self._data))
-            return "the records of this reply can't be counted, so it can't be paged" if is_counted and is_unread else None
+            return (
+                "the records of this reply can't be counted, so it can't be paged" if is_counted and is_unread else None
+            )
         if self._has_ended(signals):
             return None
         if self.scheme.pages_in_path:

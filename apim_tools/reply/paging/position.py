@@ -119,7 +119,9 @@ def _may_be_a_place(name: str) -> bool:
 
 def _changed(request: httpx.Request, position: Position, media_type: str) -> httpx.Request:
     change = position.change
-    url = with_pairs(request.url, pairs_without(request.url, position.filters)) if position.drops_filters else request.url
+    url = (
+        with_pairs(request.url, pairs_without(request.url, position.filters)) if position.drops_filters else request.url
+    )
     headers = request.headers.copy()
     content = request.content
     pair = query_string([(name, escaped(as_text(change.value))) for name in change.path[:1]])

@@ -116,12 +116,16 @@ class Signals:
     @property
     def total_is_rough(self) -> bool:
         """Whether the total is an estimate, or only a lower bound."""
-        return any(names.ESTIMATE.fullmatch(one.name) or (one.name, one.value) == ("relation", "gte") for one in self.members)
+        return any(
+            names.ESTIMATE.fullmatch(one.name) or (one.name, one.value) == ("relation", "gte") for one in self.members
+        )
 
     @property
     def failed_parts(self) -> bool:
         """Whether some of the servers that were searched did not answer."""
-        return any(one.name == "shards" and isinstance(one.value, dict) and one.value.get("failed") for one in self.members)
+        return any(
+            one.name == "shards" and isinstance(one.value, dict) and one.value.get("failed") for one in self.members
+        )
 
 
 def xml_listing(xml: dict[str, Any]) -> dict[str, Any]:

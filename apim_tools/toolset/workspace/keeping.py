@@ -55,7 +55,13 @@ class ReplyStore:
         if body.download is not None:
             return self._keep_download(outcome, body, body.download)
         source = source_of(self._call, outcome, self._max_bytes)
-        about = structs.replace(_about(outcome, body), room=self._max_chars, more=outcome.has_more, source=source, failure=outcome.why_partial)
+        about = structs.replace(
+            _about(outcome, body),
+            room=self._max_chars,
+            more=outcome.has_more,
+            source=source,
+            failure=outcome.why_partial,
+        )
         try:
             entry = keep(self._workspace, body.content, about, body.raw)
         except OSError as error:
@@ -137,7 +143,9 @@ def source_of(call: Call, outcome: Outcome, max_bytes: int) -> Source | None:
     bookmark = bookmark_of(outcome)
     if bookmark is None:
         return None
-    return Source(call.function.name, operation_of(call.function), as_given(call.arguments), bookmark | {MAX_BYTES: max_bytes})
+    return Source(
+        call.function.name, operation_of(call.function), as_given(call.arguments), bookmark | {MAX_BYTES: max_bytes}
+    )
 
 
 def operation_of(function: Function) -> list[str]:

@@ -1,7 +1,5 @@
 """A kept page and the pages that follow it, as one list."""
 
-from typing import Any
-
 from msgspec.structs import replace
 
 from apim_tools.call.paging import bookmark_of

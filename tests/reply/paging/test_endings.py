@@ -125,7 +125,10 @@ def test_the_reason_fits_in_the_route_s_limit():
 
 
 def test_a_total_that_counts_only_the_page_does_not_end_the_list():
-    assert read(Api(lambda asked: {"items": (page := rows(asked.get("offset"))), "total": len(page)}), OFFSET) == (ROWS, None)
+    assert read(Api(lambda asked: {"items": (page := rows(asked.get("offset"))), "total": len(page)}), OFFSET) == (
+        ROWS,
+        None,
+    )
 
 
 def test_a_list_as_long_as_its_total_is_whole_though_the_next_page_is_out_of_range():
@@ -149,7 +152,10 @@ def test_numbered_pages_that_span_a_total_with_hidden_rows_are_whole(echo):
     visible = [row for index, row in enumerate(ROWS) if index % 4]
 
     def answer(asked):
-        return {"items": [row for row in rows((int(asked.get("page", 1)) - 1) * 10) if row in visible], "total": 35} | echo
+        return {
+            "items": [row for row in rows((int(asked.get("page", 1)) - 1) * 10) if row in visible],
+            "total": 35,
+        } | echo
 
     assert read(Api(answer), NUMBERED, {"page": 1, "per_page": 10}) == (visible, None)
 
@@ -159,7 +165,9 @@ def test_numbered_pages_that_span_a_total_with_hidden_rows_are_whole(echo):
 def test_equal_records_without_ids_all_come(record, function, name):
     def answer(asked):
         at = asked.get(name)
-        return {"items": [record] * len(rows(at)), "total": 35} | ({"next_cursor": onward(at)} if name == "cursor" else {})
+        return {"items": [record] * len(rows(at)), "total": 35} | (
+            {"next_cursor": onward(at)} if name == "cursor" else {}
+        )
 
     assert read(Api(answer), function) == ([record] * 35, None)
 
@@ -190,7 +198,11 @@ def test_filters_are_dropped_only_beside_a_cursor_that_refuses_them_and_fixed_va
 
 
 def test_filters_are_never_dropped_beside_a_page_number():
-    api = Api(lambda asked: httpx.Response(400, text="status") if "page" in asked else (rows(0), {"Link": "<?page=2>; rel=next"}))
+    api = Api(
+        lambda asked: (
+            httpx.Response(400, text="status") if "page" in asked else (rows(0), {"Link": "<?page=2>; rel=next"})
+        )
+    )
     assert not api.pages(listing(query("status")), {"status": "open"})[-1].ok and len(api.requests) == 2
 
 
@@ -219,13 +231,18 @@ def test_xml_is_paged_by_its_cursor():
 
 @pytest.mark.parametrize("link", ['<?at=10>; rel="next last"', '<?at=10>; rel=next, <?at=30>; rel="next-archive"'])
 def test_a_link_s_relations_are_whole_words(link):
-    assert read(Api(lambda asked: rows(asked["at"]) if "at" in asked else (rows(0), {"Link": link})), listing({})) == (ROWS[:20], None)
+    assert read(Api(lambda asked: rows(asked["at"]) if "at" in asked else (rows(0), {"Link": link})), listing({})) == (
+        ROWS[:20],
+        None,
+    )
 
 
 def test_a_page_in_the_path_is_said_to_have_more():
     page = parameter("page", "path", required=True, schema=WHOLE)
     function = catalog_of({"/things/{page}": {"get": {"operationId": "list", "parameters": [page]}}})["list"]
-    [reply] = Router(transport=httpx.MockTransport(lambda _: httpx.Response(200, json=ROWS))).pages(function, {"page": 1})
+    [reply] = Router(transport=httpx.MockTransport(lambda _: httpx.Response(200, json=ROWS))).pages(
+        function, {"page": 1}
+    )
     assert reply.has_more and "in the path" in reply.text
 
 

@@ -117,7 +117,9 @@ def hiding(server, random):
 def faulty(server, random):
     fault = random.choice(FAULTS)
     needs_a_total = fault in ("window", "deleted", "stuck", "reordered")
-    return replace(server, fault=fault, fault_after=random.choice([1, 2]), total="body" if needs_a_total else server.total)
+    return replace(
+        server, fault=fault, fault_after=random.choice([1, 2]), total="body" if needs_a_total else server.total
+    )
 
 
 async def read(server, *, resumed=False):
