@@ -1,4 +1,4 @@
-"""One page of a list, and where the next one is. A `Position` and `Evidence` are stored, so their fields are a format."""
+"""One page of a list, and where the next one is. A `Position` and `Evidence` are stored, so each is a format."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -68,19 +68,11 @@ def parse(text: str) -> Any:
     return json.loads(text) if _may_hold_constants(text) else msgspec.json.decode(text)
 
 
-def exact_data(content: Content) -> Any:
-    """A fresh value of JSON content, whose numbers keep their digits when `compact` writes them."""
+def written_data(content: Content) -> Any:
+    """The content's data, with numbers that keep their digits when `compact` writes them."""
     with suppress(msgspec.DecodeError):
         if content.rounded:
             return _exactly.decode(content.text)
-    return parse(content.text)
-
-
-def written_data(content: Content) -> Any:
-    """Like `exact_data` and faster, for a value that is only to be written again."""
-    with suppress(msgspec.DecodeError):
-        if content.rounded:
-            return _as_written.decode(content.text)
     return content.data
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, Literal
 
-from apim_tools.reply.paging.names import plain
+from apim_tools.reply.spelling import plain
 
 Kind = Literal["flag", "error_code", "error", "status", "message", "identity", "aside", "result"]
 
@@ -14,7 +14,8 @@ _NAMES: dict[Kind, str] = {
     "error_code": "err(or)?(code|no|num|number|id)|ret(code)?",
     "error": "(is|has|user|validation|api|odata|graphql)?errors?(messages?|msg|description|text|response|list|codes"
     "|details?|info|type|summary)?|err|fault(code|string)?|exception",
-    "status": "(re(sp(onse)?|sult|turn|quest))?(status|code|statuscode)|stat|state|result|outcome|ack|response|type|object",
+    "status": "(re(sp(onse)?|sult|turn|quest))?(status|code|statuscode)|stat|state|result|outcome|ack|response"
+    "|type|object",
     "message": "(err|ret|return|status|result|resp(onse)?|failure|user|developer)?(messages?|msg|reason|text|desc)"
     "|description|details?|info|note|information",
     "identity": "id|uuid|guid|gid|sid|uid|key|sha|slug|name|email|(job|task|run|build|operation|execution)u?id"

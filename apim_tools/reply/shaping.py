@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from apim_tools.model.content import Content
-from apim_tools.reply.decoding import compact, exact_data, parse
+from apim_tools.reply.decoding import compact, parse, written_data
 
 _log = logging.getLogger("apim_tools.routing")
 
@@ -35,7 +35,7 @@ def shaped_content(content: Content, shape: Shape, status: str) -> Content:
     is_json = content.kind == "json" or _looks_like_json(content.text)
     try:
         # The shape gets a copy, so that `reply.data` stays whole whatever it does.
-        shaped = shape.function(exact_data(content) if content.kind == "json" else content.text)
+        shaped = shape.function(_own_copy(content))
         if not isinstance(shaped, str):
             return content._replace(kind="json", text=(text := compact(shaped)), data=parse(text))
     except Exception as error:
@@ -59,3 +59,10 @@ def _withheld(content: Content, shape: Shape, status: str, why: str) -> Content:
     _log.warning("the shape of %r %s, so the model is not shown the body", shape.route, why)
     text = f"{status}, but the body is not shown: the route's shape {why}."
     return content._replace(kind="text", text=text, data=text, withheld=True)
+
+
+def _own_copy(content: Content) -> Any:
+    """A shape may change what it is given."""
+    if content.kind != "json":
+        return content.text
+    return written_data(content) if content.rounded else parse(content.text)

@@ -10,7 +10,7 @@ from apim_tools.model.content import Content
 from apim_tools.openapi.responses import declared_types
 from apim_tools.reply.described import Described
 from apim_tools.reply.envelope import Envelope, envelope_of, is_empty, kind_of
-from apim_tools.reply.paging.names import plain
+from apim_tools.reply.spelling import plain
 
 _LEVELS = 4
 _MOST_MEMBERS = 30  # No refusal has more.

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 from apim_tools.reply.paging import names
 from apim_tools.reply.paging.items import at
-from apim_tools.reply.paging.names import plain, role_of
+from apim_tools.reply.paging.names import role_of
 from apim_tools.reply.paging.scheme import Scheme, Slot, whole_number
 from apim_tools.reply.paging.signals import Member
+from apim_tools.reply.spelling import plain
 
 _ALSO_ON_THE_LAST_PAGE = re.compile("last(?!evaluated)|end|scroll")
 _DATE = re.compile(r"\d{4}-\d\d")

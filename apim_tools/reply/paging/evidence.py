@@ -10,6 +10,8 @@ from apim_tools.reply.paging.position import PageRequest
 from apim_tools.reply.paging.scheme import Scheme, Slot, whole_number
 from apim_tools.reply.paging.signals import Signals
 
+_PLACE: tuple[names.Role, ...] = ("size", "page", "offset")
+
 
 def evidence_of(
     scheme: Scheme, asked: PageRequest, signals: Signals, items: list[Any] | None, complains: bool, dead_end: str | None
@@ -62,9 +64,7 @@ def _total(scheme: Scheme, asked: PageRequest, signals: Signals, length: int) ->
         # An estimate can't contradict a list that was paged to its end, but it does one that can't be paged.
         return total if signals.total_is_rough and not (scheme.slots or asked.position) else None
     in_a_header = any(member.is_header and member.number == total for member in signals.members)
-    tells_of_paging = (
-        signals.more is not None or signals.has_no_next or any(map(signals.echo, ("size", "page", "offset")))
-    )
+    tells_of_paging = signals.more is not None or signals.has_no_next or any(map(signals.echo, _PLACE))
     is_a_count = signals.numbers(names.TOTAL_COUNT) or signals.numbers(names.HITS)
     return total if scheme.is_paged or asked.position or in_a_header or tells_of_paging or is_a_count else None
 

@@ -9,7 +9,8 @@ from typing import Any
 from apim_tools.model.page import Path
 from apim_tools.reply.envelope import envelope_of
 from apim_tools.reply.paging import names
-from apim_tools.reply.paging.names import plain, role_of
+from apim_tools.reply.paging.names import role_of
+from apim_tools.reply.spelling import plain
 
 _LEVELS = 4
 _MOST_MEMBERS = 60  # An object with more is a map of records, or one wide record.
@@ -54,6 +55,14 @@ def at(data: Any, path: Path) -> Any:
     for key in path:
         data = data.get(key) if isinstance(data, dict) else None
     return data
+
+
+def with_member(node: Any, path: Path, value: Any) -> Any:
+    """A copy of the node with this value at the path."""
+    if not path:
+        return value
+    members = node if isinstance(node, dict) else {}
+    return members | {path[0]: with_member(members.get(path[0]), path[1:], value)}
 
 
 def is_bare_envelope(data: Any) -> bool:

@@ -4,6 +4,8 @@ import re
 from functools import lru_cache
 from typing import Literal
 
+from apim_tools.reply.spelling import plain
+
 Role = Literal["size", "page", "offset", "cursor", "after", "before"]
 """What an argument is for. `after` and `before` take an item's id, or a cursor."""
 
@@ -65,12 +67,6 @@ HOLDER = re.compile(
     r".*(meta|pag(e|ing|ination)|link|cursor|continu|next|info|additional|context|navigation|summary).*|total|(hydra)?view"
 )
 """Objects in a reply that tell of the list, and are not part of it."""
-
-
-@lru_cache(maxsize=4096)
-def plain(name: str) -> str:
-    """The name's letters and digits in lower case, less a header's prefix: `page[size]` and `X-Page-Size` agree."""
-    return re.sub(r"^x-(\w{2,3}-(?=continu|max))?|[\W_]", "", name[:80].lower())
 
 
 @lru_cache(maxsize=4096)

@@ -14,11 +14,12 @@ import httpx
 from msgspec import json
 
 from apim_tools.http.urls import pair_name, pairs_without, query_pairs, with_pairs
-from apim_tools.model.page import Change, Path, Position
+from apim_tools.model.page import Change, Position
 from apim_tools.reply.paging import names
-from apim_tools.reply.paging.items import at
-from apim_tools.reply.paging.names import plain, role_of
+from apim_tools.reply.paging.items import at, with_member
+from apim_tools.reply.paging.names import role_of
 from apim_tools.reply.paging.scheme import Scheme, Slot, whole_number
+from apim_tools.reply.spelling import plain
 from apim_tools.request.styles import as_text, escaped, query_string
 from apim_tools.schema.argument_names import spells
 
@@ -136,18 +137,11 @@ def _changed(request: httpx.Request, position: Position, media_type: str) -> htt
             others = [one for one in content.decode().split("&") if one and pair_name(one) not in change.path]
             content = "&".join([*others, pair]).encode()
         case "json":
-            content = json.encode(_with_member(_json_body(request), change.path, change.value))
+            content = json.encode(with_member(_json_body(request), change.path, change.value))
     if change.location in ("form", "json"):
         headers.setdefault("Content-Type", media_type)
         headers.pop("Content-Length", None)
     return httpx.Request(request.method, url, headers=headers, content=content or None)
-
-
-def _with_member(node: Any, path: Path, value: Any) -> Any:
-    if not path:
-        return value
-    members = node if isinstance(node, dict) else {}
-    return members | {path[0]: _with_member(members.get(path[0]), path[1:], value)}
 
 
 def _json_body(request: httpx.Request) -> Any:

@@ -9,7 +9,7 @@ from msgspec import json
 
 from apim_tools.model.page import Position
 from apim_tools.reply.paging.cursors import id_of
-from apim_tools.reply.paging.names import plain
+from apim_tools.reply.spelling import plain
 
 _NAMING = re.compile(
     r"(?i:_?(key|name|sku|slug|sha|number|url|uri|href|email|login|username|ts|arn|path|cursor|uid))|.*(_id|Id|ID|Arn)"

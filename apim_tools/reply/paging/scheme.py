@@ -9,7 +9,8 @@ from apim_tools.model.operation import Node, Operation, Parameter, SchemaTable, 
 from apim_tools.openapi.responses import LIST
 from apim_tools.openapi.values import listed, mapping, text
 from apim_tools.reply.paging import names
-from apim_tools.reply.paging.names import Role, plain, role_of
+from apim_tools.reply.paging.names import Role, role_of
+from apim_tools.reply.spelling import plain
 from apim_tools.schema.argument_names import spells
 from apim_tools.schema.inlining import members_of
 from apim_tools.schema.layout import Layout

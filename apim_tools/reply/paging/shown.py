@@ -5,8 +5,8 @@ from typing import Any
 from apim_tools.model.content import Content, FullContent
 from apim_tools.model.outcome import Outcome
 from apim_tools.model.page import Page, Path
-from apim_tools.reply.decoding import compact, exact_data, written_data
-from apim_tools.reply.paging.items import at, items_of, items_path
+from apim_tools.reply.decoding import compact, written_data
+from apim_tools.reply.paging.items import at, items_of, items_path, with_member
 from apim_tools.reply.paging.repeats import without
 from apim_tools.reply.shaping import Shape, shaped_content
 
@@ -26,9 +26,8 @@ def shown_items(outcome: Outcome) -> list[Any] | None:
 
 def shaped_without(content: Content, path: Path, shape: Shape, repeats: frozenset[int]) -> Content:
     """A shape may drop or reorder records, so repeats are taken out before it runs."""
-    data = exact_data(content)
-    records = at(data, path)
-    records[:] = without(records, repeats)
+    data = written_data(content)
+    data = with_member(data, path, without(at(data, path), repeats))
     return shaped_content(content._replace(data=data, text=compact(data)), shape, "")
 
 

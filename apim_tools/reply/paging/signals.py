@@ -10,8 +10,8 @@ from apim_tools.http.headers import HeaderValues
 from apim_tools.model.page import Path
 from apim_tools.reply.paging import names
 from apim_tools.reply.paging.items import relation_of
-from apim_tools.reply.paging.names import plain
 from apim_tools.reply.paging.scheme import whole_number
+from apim_tools.reply.spelling import plain
 
 _LINK = re.compile(r"<([^<>]*)>([^<]*)")
 _RELATION = re.compile(r""";\s*rel\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s;,]*))""", re.IGNORECASE)
@@ -139,7 +139,7 @@ def xml_listing(xml: dict[str, Any]) -> dict[str, Any]:
 
 def links_in(header: str) -> dict[str, str]:
     """The addresses in a `Link` header that lead to other pages, by their relation."""
-    links = {}
+    links: dict[str, str] = {}
     for url, parameters in _LINK.findall(header):
         relations = _RELATION.search(f";{parameters}")
         words = "".join(relations.groups("")).lower().split() if relations else []

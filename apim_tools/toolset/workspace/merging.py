@@ -15,7 +15,7 @@ from apim_tools.toolset.workspace.answers import Answerer
 from apim_tools.toolset.workspace.content import json_content, text_content
 from apim_tools.toolset.workspace.keeping import MAX_BYTES, keep
 from apim_tools.toolset.workspace.preview import about_pages
-from apim_tools.toolset.workspace.workspace import Workspace, folder_of
+from apim_tools.toolset.workspace.workspace import Workspace
 
 _FAILURE_CHARS = 200
 _WORKSPACE_SHARE = 2  # The list is stored beside its first page, and should not evict all else.
@@ -34,7 +34,7 @@ class MergedPages:
         self._failed: Outcome | None = None
         self._bytes = first.entry.size
         self._route_bytes: int = source.bookmark.get(MAX_BYTES) or Route().max_response_bytes
-        self._max_bytes = min(self._route_bytes, folder_of(first._workspace).max_bytes // _WORKSPACE_SHARE)  # noqa: SLF001
+        self._max_bytes = min(self._route_bytes, first._workspace._max_bytes // _WORKSPACE_SHARE)  # noqa: SLF001
 
     def add(self, outcome: Outcome) -> bool:
         """False for a page that failed, was withheld or passes the limit on bytes, where the list must stop."""

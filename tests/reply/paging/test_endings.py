@@ -1,5 +1,7 @@
 """Whether a list is called whole, in the shapes of public APIs. The servers are stand-ins."""
 
+# ruff: noqa: E501 - Each shape is easiest to compare on a line of its own.
+
 import json
 
 import httpx
