@@ -1,14 +1,12 @@
-"""The tools of one toolset, which follow their sources through refreshes, and those on offer to each user."""
+"""The tools of one toolset, which follow their sources through refreshes."""
 
 import logging
 import operator
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, TypeAlias, TypeVar
+from dataclasses import replace
+from typing import Any, NamedTuple, TypeAlias
 
-from apim_tools.base.context import context_or_ambient
 from apim_tools.base.errors import SettingsError, warn_user
 from apim_tools.base.locks import ProcessLock
 from apim_tools.base.shared import Shared
@@ -24,10 +22,10 @@ from apim_tools.generate.refresh.waiting import current
 from apim_tools.model.definition import Definition
 from apim_tools.model.outcome import Outcome
 from apim_tools.model.page import Position
-from apim_tools.openapi.paths import TEMPLATE
+from apim_tools.toolset import offer
 from apim_tools.toolset.approval.attempt import Attempt
+from apim_tools.toolset.calling import Operations
 from apim_tools.toolset.outline import with_outline
-from apim_tools.toolset.rules.book import Denied, RuleBook, Visibility
 from apim_tools.toolset.settings import Settings
 from apim_tools.toolset.steps import order
 from apim_tools.toolset.steps.call import ToolCall
@@ -37,10 +35,8 @@ logger = logging.getLogger("apim_tools.live")
 
 ToolSource: TypeAlias = FunctionGenerator | Catalog | GeneratorSource
 
-AnyTool = TypeVar("AnyTool", bound=Tool)
 
 _MOST_TOOLS = 128
-_MOST_OFFERS = 64
 
 
 class OperationTool(Tool):
@@ -69,12 +65,8 @@ class OperationTool(Tool):
         return await order.run(replace(await self.tool_call(arguments, caller, attempt), position=position))
 
     async def tool_call(self, arguments: Any, caller: Caller, attempt: Attempt) -> ToolCall:
-        """What the steps take. It is refused already where the operation was withdrawn."""
-        call = self.registry.tool_call(self.definition, await self.latest(caller.mode), arguments, caller, attempt)
-        if call.latest is None:
-            text = f"Not sent. {self.definition.name} was removed, or changed into another operation."
-            return call.refused("invalid", "removed", text)
-        return call
+        latest = await self.latest(caller.mode)
+        return self.registry.operations.begin_call(self.definition, latest, arguments, caller, attempt)
 
     async def latest(self, mode: Mode) -> Function | None:
         """The operation as its service describes it now, or None where it was withdrawn."""
@@ -113,107 +105,15 @@ def _has_passed(tool: OperationTool, to: OperationTool) -> bool:
     return guarded and tool.withdrawn and not to.withdrawn and same_operation(tool.definition, to.definition)
 
 
-@dataclass(eq=False)
-class Snapshot:
-    """All of a toolset's tools at one moment, with the catalog of each source."""
+Snapshot: TypeAlias = offer.Snapshot[OperationTool]
+Offer: TypeAlias = offer.Offer[OperationTool]
 
+
+class _Merged(NamedTuple):
     catalogs: dict[int, Catalog]
     """By the `id` of the source."""
-    tools: dict[str, OperationTool]
-    offered: Mapping[str, Tool]
-    """What a model is shown: the built-in tools, and the operations unless it searches for them."""
-    rules: RuleBook
-    _offers: dict[tuple[bool | None, ...], "Offer"] = field(default_factory=dict)
-
-    def offer(self, context: Any) -> "Offer":
-        kind_of_user = self.visibility.kind_of_user(context_or_ambient(context))
-        offer = self._offers.get(kind_of_user)
-        if offer is None:
-            if len(self._offers) >= _MOST_OFFERS:
-                self._offers.clear()
-            offer = Offer(self.tools, self.offered, self.catalog, self.visibility.hidden_from(kind_of_user))
-            self._offers[kind_of_user] = offer
-        return offer
-
-    @cached_property
-    def visibility(self) -> Visibility:
-        return Visibility(self.rules, list(map(blueprint_of, self.catalog)) if self.rules.rules else [])
-
-    @cached_property
-    def readers(self) -> dict[tuple[str, str], Function]:
-        """Each `GET`, by its service and path."""
-        return {_place(each): each for each in self.catalog if blueprint_of(each).operation.method == "GET"}
-
-    @cached_property
-    def catalog(self) -> Catalog:
-        first, *others = self.catalogs.values()
-        if not others and len(first) == len(self.tools):
-            return first  # It may have its search index already.
-        return Catalog(by_name(self.catalogs[id(tool.source)])[name] for name, tool in self.tools.items())
-
-
-@dataclass(frozen=True, eq=False)
-class Offer:
-    """The tools on offer to one user. Adapters, search, scripts and a reply's hints all go by it."""
-
-    all_tools: Mapping[str, OperationTool]
-    all_shown: Mapping[str, Tool]
-    catalog: Catalog
-    """It has the hidden operations too, so that all users share one search index."""
-    hidden: frozenset[str]
-    """The operations that this user may never call, and so is not told of."""
-
-    @cached_property
-    def tools(self) -> Mapping[str, OperationTool]:
-        return _without(self.all_tools, self.hidden)
-
-    @cached_property
-    def shown(self) -> Mapping[str, Tool]:
-        """What this user's model is shown: the built-in tools, and the operations unless it searches for them."""
-        return _without(self.all_shown, self.hidden)
-
-
-def _without(tools: Mapping[str, AnyTool], hidden: frozenset[str]) -> Mapping[str, AnyTool]:
-    return {name: tool for name, tool in tools.items() if name not in hidden} if hidden else tools
-
-
-class _OtherTools:
-    """A rule is asked only about the operation in question, so this costs a call nothing until it is used."""
-
-    def __init__(self, registry: "Registry", caller: Caller) -> None:
-        self._registry = registry
-        self._caller = caller
-
-    def __contains__(self, name: object) -> bool:
-        snapshot = self._registry.last
-        if snapshot is None or not isinstance(name, str) or name not in snapshot.tools:
-            return False
-        try:
-            snapshot.rules.for_user(blueprint_of(snapshot.catalog[name]), self._caller.context)
-        except Denied:
-            return False
-        return True
-
-    def reader_of(self, function: Function) -> Function | None:
-        snapshot = self._registry.last
-        return snapshot.readers.get(_place(function)) if snapshot else None
-
-    async def read(self, function: Function, arguments: Mapping[str, Any]) -> Outcome | None:
-        tool = blueprint_of(function)
-        call = self._registry.tool_call(tool, function, arguments, self._caller, Attempt(None, self._caller.mode))
-        call = replace(call, for_preview=True)
-        checked = await order.examine(call, order.CHECKS)
-        if checked.verdict == "denied" or checked.must_ask or checked.is_write:
-            return None
-        if checked.refusal:
-            return Outcome(text=checked.refusal.text, error=checked.refusal.error)
-        return await order.run(call)
-
-
-def _place(function: Function) -> tuple[str, str]:
-    """The names of a path's parameters make no difference."""
-    tool = blueprint_of(function)
-    return tool.metadata["service_name"], TEMPLATE.sub("{}", tool.operation.path).rstrip("/")
+    snapshot: Snapshot
+    operations: Operations
 
 
 class Registry(Shared):
@@ -228,7 +128,7 @@ class Registry(Shared):
         self.lives = [source for source in self.sources if isinstance(source, LiveCatalog)]
         self.builtins: dict[str, Tool] = {}
         self.known: dict[str, OperationTool] = {}  # Withdrawn names stay, to be refused as such.
-        self.last: Snapshot | None = None
+        self._merged: _Merged | None = None
         self._merging = ProcessLock()
 
     async def offer(self, context: Any, mode: Mode) -> Offer:
@@ -238,21 +138,6 @@ class Registry(Shared):
     async def attempt(self, caller: Caller, scope: str = "") -> Attempt:
         return Attempt(await caller.find_run(), caller.mode, self.settings.database, scope=scope)
 
-    def tool_call(
-        self, tool: Definition, latest: Function | None, arguments: Any, caller: Caller, attempt: Attempt
-    ) -> ToolCall:
-        return ToolCall(
-            id=attempt.next_call_id(is_write=latest is not None and not blueprint_of(latest).is_read),
-            tool=tool,
-            latest=latest,
-            arguments=arguments,
-            caller=caller,
-            settings=self.settings,
-            attempt=attempt,
-            others=_OtherTools(self, caller),
-            secrets=self.settings.sender.secrets.for_one_call(),
-        )
-
     def current(self) -> Snapshot:
         return run_now(self.snapshot(BLOCKING))
 
@@ -260,27 +145,36 @@ class Registry(Shared):
         return await self.snapshot(ASYNC)
 
     async def snapshot(self, mode: Mode) -> Snapshot:
-        fresh, last = await current(self.lives, mode), self.last
-        if last and all(last.catalogs[id(live)] is catalog for live, catalog in zip(self.lives, fresh, strict=True)):
-            return last
+        fresh = await current(self.lives, mode)
+        merged = self._merged
+        if merged and all(merged.catalogs[id(live)] is each for live, each in zip(self.lives, fresh, strict=True)):
+            return merged.snapshot
         return await mode.run_blocking(self._merge)
+
+    @property
+    def last(self) -> Snapshot | None:
+        """The snapshot as it was when the sources were last asked."""
+        return self._merged.snapshot if self._merged else None
+
+    @property
+    def operations(self) -> Operations:
+        return self._merged.operations if self._merged else Operations(Catalog(), self.settings)
 
     def _merge(self) -> Snapshot:
         """Makes the snapshot of the sources' latest catalogs. A large one takes too long for an event loop."""
         with self._merging:
-            last = self.last
+            last = self._merged
             catalogs = {id(source): _latest(source) for source in self.sources}
             if last is None:
                 # Only the first catalogs can show a programmer's mistake. Later ones are the service's doing.
                 first, *others = (catalogs[id(source)] for source in self.sources)
                 self._verify(sum(others, first))
             elif all(map(operator.is_, catalogs.values(), last.catalogs.values())):
-                return last
+                return last.snapshot
             tools = self._tools(catalogs, last)
             offered = self.builtins if self.settings.search else {**tools, **self.builtins}
-            snapshot = Snapshot(catalogs, tools, offered, self.settings.rules)
-            _ = snapshot.visibility  # It is worked out here, off the event loop.
-            self.last = snapshot
+            snapshot = offer.Snapshot(_catalog_of(tools, catalogs), tools, offered, self.settings.rules)
+            self._merged = _Merged(catalogs, snapshot, Operations(snapshot.catalog, self.settings))
         if self.settings.search and last is None:
             index_of(snapshot.catalog).prepare(self.settings.embeddings)
         return snapshot
@@ -300,10 +194,10 @@ class Registry(Shared):
             return with_outline(function, self.settings.sender.table)
         return blueprint_of(function).definition
 
-    def _tools(self, catalogs: dict[int, Catalog], last: Snapshot | None) -> dict[str, OperationTool]:
+    def _tools(self, catalogs: dict[int, Catalog], last: _Merged | None) -> dict[str, OperationTool]:
         tools, since = {}, time.monotonic_ns() if last else 0
         for source in self.sources:
-            before, kept = (by_name(last.catalogs[id(source)]), last.tools) if last else ({}, {})
+            before, kept = (by_name(last.catalogs[id(source)]), last.snapshot.tools) if last else ({}, {})
             for name, function in by_name(catalogs[id(source)]).items():
                 if before.get(name) is function and name in kept and kept[name].source is source:
                     tools[name] = kept[name]
@@ -327,6 +221,13 @@ class Registry(Shared):
         if known.source is not source or known.definition != definition:
             known = self.known[name] = OperationTool(self, source, definition, known.since)
         return known
+
+
+def _catalog_of(tools: Mapping[str, OperationTool], catalogs: dict[int, Catalog]) -> Catalog:
+    first, *others = catalogs.values()
+    if not others and len(first) == len(tools):
+        return first  # It may have its search index already.
+    return Catalog(by_name(catalogs[id(tool.source)])[name] for name, tool in tools.items())
 
 
 def _latest(source: LiveCatalog | Catalog) -> Catalog:

@@ -21,6 +21,7 @@ from llama_index.core.workflow import (
     step,
 )
 from workflows.errors import WorkflowCancelledByUser
+from workflows.retry_policy import ConstantDelayRetryPolicy
 
 from apim_tools import SettingsError
 from llamaindex_apim import APIMToolSpec
@@ -230,3 +231,28 @@ async def test_calls_that_a_step_gathers_each_give_their_reply(server):
         if isinstance(event, InputRequiredEvent):
             handler.ctx.send_event(HumanResponseEvent(response="yes", call_id=event.call_id))
     assert [json.loads(output.content)["sku"] for output in await handler] == skus(server) == ["a", "b", "c"]
+
+
+async def test_a_step_that_is_retried_repeats_no_write_where_nothing_needs_approval(server):
+    add = LlamaIndex().tools(APIMToolSpec(shop(server.url)))["addItem"]
+    failures = [ConnectionError()]
+
+    class Retried(Workflow):
+        @step(retry_policy=ConstantDelayRetryPolicy(maximum_attempts=2, delay=0))
+        async def add_one(self, event: StartEvent) -> StopEvent:
+            output = await add.acall(sku="a")
+            if failures:
+                raise failures.pop()
+            return StopEvent(output.content)
+
+    assert await Retried().run() == '{"ok":true}' and skus(server) == ["a"]
+
+
+async def test_a_later_run_with_the_same_context_may_make_the_same_write(server):
+    call = [("addItem", {"sku": "a"})]
+    agent = LlamaIndex().agent(APIMToolSpec(shop(server.url)), Script(call, [], call, [], call))
+    ctx = Context(agent)
+    for _ in range(2):
+        await agent.run(user_msg="Go.", ctx=ctx)
+    await agent.run(user_msg="Go.", ctx=Context.from_dict(agent, ctx.to_dict()))
+    assert skus(server) == ["a"] * 3

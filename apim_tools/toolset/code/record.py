@@ -17,7 +17,6 @@ from typing import Any, Self
 from apim_tools.base.digests import digest
 from apim_tools.base.errors import DatabaseError
 from apim_tools.base.locks import exclusively
-from apim_tools.base.sync_async import Mode
 from apim_tools.model.outcome import Outcome
 from apim_tools.storage.database import Database
 from apim_tools.storage.logs import Log
@@ -25,6 +24,7 @@ from apim_tools.toolset.approval.attempt import QuestionStillOpen
 from apim_tools.toolset.approval.claims import claim_for
 from apim_tools.toolset.approval.record import RECORD_VERSION, Decision, PausableRun, StoredQuestion, StoredResult
 from apim_tools.toolset.script_limits import Stopped
+from apim_tools.toolset.tool import Caller
 from apim_tools.toolset.workspace.workspace import Workspace, script_logs
 
 logger = logging.getLogger("apim_tools.approval")
@@ -39,6 +39,10 @@ _MISSING = (
 )
 _UNREADABLE = "Not run: this script's record is damaged. Some of its writes may have been sent: check."
 _TOO_NEW = "Not run: a newer release of apim-tools paused this script. Resume it with that release."
+_OTHER_USER = (
+    "Not run: this script was begun for another user, so nothing more was sent. "
+    "The program must resume with the context that it began with."
+)
 _ELSEWHERE = "Not run: another worker has already started this script. Some of its writes may have been sent: check."
 
 
@@ -49,11 +53,14 @@ class Unusable(Exception):
 class ScriptRecord:
     """Entering it takes up what an earlier attempt kept, or raises `Unusable`. `run` is None where none can pause."""
 
-    def __init__(self, run: PausableRun | None, workspace: Workspace, database: Database | None, mode: Mode) -> None:
+    def __init__(
+        self, run: PausableRun | None, workspace: Workspace, database: Database | None, caller: Caller
+    ) -> None:
         self._run = run
         self._logs = script_logs(workspace)
         self._database = database
-        self._mode = mode
+        self._mode = caller.mode
+        self._user = caller.user
         self.can_pause = run is not None
         self.seed = secrets.randbits(63)
         self.entries: defaultdict[str, dict[str, Any]] = defaultdict(dict)
@@ -164,7 +171,7 @@ class ScriptRecord:
         if run.id is not None and not await (await claim_for(run, run.id, self._database, self._mode)).take():
             await self._mode.run_blocking(log.delete)
             raise Unusable(_ELSEWHERE)
-        await self._mode.run_blocking(log.append, _encode({"version": VERSION, "seed": self.seed}))
+        await self._mode.run_blocking(log.append, _encode({"version": VERSION, "seed": self.seed, "user": self._user}))
         await run.save({"version": RECORD_VERSION, "script": name})
         self._name = name
 
@@ -196,6 +203,8 @@ class ScriptRecord:
         start = json.loads(header)
         if start["version"] > VERSION:
             raise Unusable(_TOO_NEW)
+        if start.get("user", self._user) != self._user:  # Version 1 names no user.
+            raise Unusable(_OTHER_USER)
         if len(content) < self._bytes_at_pause:
             raise Unusable(_UNREADABLE)
         self.seed = start["seed"]

@@ -34,7 +34,7 @@ class RunPython(BuiltinTool):
             return failure(f"Not run: the script is longer than {_LONGEST_CODE:,} characters.")
         run = await caller.find_run()
         try:
-            async with ScriptRecord(run, self._workspace, self.settings.database, caller.mode) as record:
+            async with ScriptRecord(run, self._workspace, self.settings.database, caller) as record:
                 return record.result or await record.finish(await self._run(code, record, caller))
         except Unusable as why:
             return failure(str(why))
