@@ -22,3 +22,10 @@ def test_a_reviewer_is_told_of_a_null_that_will_not_be_sent():
     function = function_of(body(record(title="string", note="string"), "application/merge-patch+json"), method="patch")
     [note] = notes_on(blueprint_of(function).check({"title": "A", "note": None}))
     assert "unchanged: note." in note
+
+
+def test_a_dropped_null_is_told_after_an_approval(agent, server):
+    edit = {"operationId": "edit", **body(record(title="string", note="string"), "application/merge-patch+json")}
+    kit = agent.kit(describe({"/a": {"patch": edit}}, server.url), approve="writes")
+    [outcome] = agent.run(kit, Script([("edit", {"title": "A", "note": None})]), reviewer=lambda _: True)
+    assert "set_null" in outcome.text

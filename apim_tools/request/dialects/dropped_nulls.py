@@ -3,6 +3,7 @@
 There null removes a field, but models also give it for "no value". So it is dropped, and the reply says so.
 """
 
+import copy
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -18,6 +19,7 @@ class Checked(dict[str, Any]):
 
     dropped_nulls: str = ""
     """A sentence for the reply."""
+    dropped_paths: tuple[Path, ...] = ()
 
 
 def dropped_nulls_of(arguments: Mapping[str, Any]) -> str:
@@ -27,11 +29,23 @@ def dropped_nulls_of(arguments: Mapping[str, Any]) -> str:
 def noting_dropped_nulls(given_body: Mapping[str, Any], checked: dict[str, Any], set_null: str) -> Checked:
     """`given_body` are the unchecked arguments that make up the body. `set_null` is that argument's name."""
     result = Checked(checked)
-    paths = ", ".join(map(dotted, _dropped(given_body, checked, ())))
+    result.dropped_paths = tuple(_dropped(given_body, checked, ()))
+    paths = ", ".join(map(dotted, result.dropped_paths))
     if paths:
         listed = paths if len(paths) <= _LONGEST_LIST else paths[:_LONGEST_LIST] + "..."
         result.dropped_nulls = f"null left these unchanged: {listed}. To remove a field, list it in {set_null}."
     return result
+
+
+def with_dropped_nulls(checked: Checked) -> dict[str, Any]:
+    """A copy with the nulls back in their places, so that a later check tells of them again."""
+    restored = copy.deepcopy(dict(checked))
+    for *parents, name in checked.dropped_paths:
+        holder: Any = restored
+        for parent in parents:
+            holder = holder[parent]
+        holder[name] = None
+    return restored
 
 
 def _dropped(given: Any, checked: Any, path: Path) -> Iterator[Path]:

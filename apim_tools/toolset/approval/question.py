@@ -15,7 +15,7 @@ from apim_tools.http.secrets import secrets_in_setting
 from apim_tools.http.upload import outline_of_body
 from apim_tools.model import numbers
 from apim_tools.toolset.approval.record import Binding, StoredQuestion
-from apim_tools.toolset.workspace.arguments import as_given, notes_on
+from apim_tools.toolset.workspace.arguments import as_given, notes_on, to_check_again
 
 
 @dataclass(frozen=True)
@@ -57,8 +57,9 @@ def question_about(subject: Subject, scope: str = "") -> StoredQuestion:
     )
     if subject.preview.before is not None:
         question["before"] = subject.preview.before
-    if question["arguments"] != given:
-        question["exact"] = numbers.encode(given).decode()
+    exact = to_check_again(call.arguments)
+    if question["arguments"] != exact:
+        question["exact"] = numbers.encode(exact).decode()
     return question
 
 

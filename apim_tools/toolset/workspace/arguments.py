@@ -17,7 +17,7 @@ from apim_tools.openapi import media
 from apim_tools.request.arguments.problems import dotted, refusal
 from apim_tools.request.arguments.repair import Copier, NotJSON, from_json
 from apim_tools.request.arguments.text_bodies import TYPE_KEY
-from apim_tools.request.dialects.dropped_nulls import Checked, dropped_nulls_of
+from apim_tools.request.dialects.dropped_nulls import Checked, dropped_nulls_of, with_dropped_nulls
 from apim_tools.request.files import File, FileHandle, guessed_type, looks_like_file
 from apim_tools.schema.inlining import branches, members_of
 from apim_tools.storage.entry import HANDLE, Entry, HandleError
@@ -71,6 +71,13 @@ def checked(blueprint: Blueprint, arguments: Any, workspace: Workspace | None) -
 
 def as_given(arguments: Mapping[str, Any]) -> dict[str, Any]:
     return dict(arguments.given if isinstance(arguments, Expanded) else arguments)
+
+
+def to_check_again(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """What a paused call stores. Its check gives the same request and the same notes."""
+    if isinstance(arguments, Checked) and arguments.dropped_paths:
+        return with_dropped_nulls(arguments)
+    return as_given(arguments)
 
 
 def notes_on(arguments: Mapping[str, Any]) -> list[str]:
