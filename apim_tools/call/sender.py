@@ -72,7 +72,7 @@ class Sender:
         with span(blueprint):
             entry = self.route_for(function)
             if entry is None:
-                return self.refuse_unrouted(blueprint)
+                return refusal(blueprint, "no_route", self.why_unrouted(blueprint))
             try:
                 call = Call(function, blueprint.check(arguments), context_or_ambient(context))
             except ArgumentError as error:
@@ -82,14 +82,14 @@ class Sender:
     def route_for(self, function: Function) -> RouteEntry | None:
         return NO_ROUTES if self.table.empty else self.table.find(FunctionDocument(function), claim=True)
 
-    def refuse_unrouted(self, tool: Definition) -> Outcome:
+    def why_unrouted(self, tool: Definition) -> str:
         service = tool.metadata["service_name"]
         endpoint = tool.metadata["endpoint_name"]
         text = f'Not sent: the router has no route for the endpoint "{endpoint}" of "{service}".'
         owner = self.table.owner(endpoint)
         if owner not in (None, service):
             text += f' The key "{endpoint}" serves "{owner}" alone.'
-        return refusal(tool, "no_route", text)
+        return text
 
     async def send(self, entry: RouteEntry, call: Call, mode: Mode, options: SendOptions) -> Outcome:
         return await _RoutedCall(self, entry, call, mode, options).run()

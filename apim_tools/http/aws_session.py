@@ -23,12 +23,6 @@ def botocore_session(given: Any) -> "Session":
     return session
 
 
-def given_key(session: "Session") -> str | None:
-    """The id of the access key that the program gave the session. `get_credentials` might use the network."""
-    credentials = getattr(session, "_credentials", None)
-    return credentials.access_key if credentials and credentials.method == "explicit" else None
-
-
 def dns_suffix(session: "Session", region: str) -> str:
     """The domain of the region's partition, such as amazonaws.com.cn."""
     for partition in session.get_data("endpoints")["partitions"]:

@@ -52,6 +52,7 @@ class Exchange:
     credential_query: set[str] = field(default_factory=set)
     """The names of the query parameters that the credential added."""
     _last: Trace | None = None
+    _is_redirected: bool = False
     _argument_pairs: Sequence[str] = ()
 
     async def run(
@@ -79,6 +80,7 @@ class Exchange:
             harmless = self._is_harmless(request)
             response = await self._retrying(partial(self._authenticated, request, parts(auth)), harmless=harmless)
             earlier.append(request)
+            self._is_redirected = True
             url = redirects.target(request, response)
             if url is None or len(earlier) > redirects.MAX_REDIRECTS:
                 return response
@@ -110,7 +112,8 @@ class Exchange:
         return self.secrets.mask(str(url)) != str(url)
 
     def _is_harmless(self, request: httpx.Request) -> bool:
-        return self.is_read or request.method in retry.READS  # A redirect can turn a write into a GET.
+        # A redirect can turn a write into a GET. The first request may be a GET that writes.
+        return self.is_read or (self._is_redirected and request.method in retry.READS)
 
     def _may_follow(self, method: str, url: httpx.URL, follow: Follow, earlier: list[httpx.Request]) -> bool:
         if follow is Follow.ANONYMOUSLY:

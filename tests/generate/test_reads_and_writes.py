@@ -36,7 +36,7 @@ def test_a_write_stays_one_under_a_new_operation_id():
 @pytest.mark.parametrize(
     "reply",
     [
-        pytest.param((502, {}), marks=pytest.mark.xfail(reason="The exchange still repeats any GET.", strict=False)),
+        (502, {}),
         (200, [{"id": 1}], {"Link": '</runJob?page=2>; rel="next"'}),
     ],
 )

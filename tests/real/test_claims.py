@@ -14,6 +14,7 @@ from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.types import Command
 from llama_index.core.workflow import HumanResponseEvent
+from sqlalchemy import Engine, event
 
 from apim_tools import Database, Toolset
 from langchain_apim import APIMToolkit
@@ -52,14 +53,14 @@ def thread(name):
 
 
 @contextmanager
-def agent_on(database, url, *turns, saver_class=PostgresSaver, **settings):
+def agent_on(database, url, /, *turns, saver_class=PostgresSaver, **settings):
     with saver_class.from_conn_string(database) as saver:
         saver.setup()
         toolkit = APIMToolkit(shop(url), approve="writes", **settings)
         yield LangChain(saver=saver).agent(toolkit, Script(*turns), live=True)
 
 
-def pause(database, url, names, **settings):
+def pause(database, url, names, /, **settings):
     """Pauses a thread for each name, and gives the ids of their questions."""
     with agent_on(database, url, *([("addItem", {"sku": name})] for name in names), **settings) as agent:
         return {name: agent.invoke(ASK, thread(name))["__interrupt__"][0].id for name in names}
@@ -83,8 +84,6 @@ def test_four_processes_resume_each_of_fifty_threads_at_once(postgres, server, p
 
 def approve_and_die(database, url, name, question, moment):
     """Is killed just before or just after one use of the checkpointer, or of the toolkit's database."""
-    from sqlalchemy import Engine, event
-
     moments = count()
 
     def tick(*_):

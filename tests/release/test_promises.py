@@ -31,13 +31,19 @@ def parts(line):
     return name, "", set(filter(None, choices.rstrip("}").split(",")))
 
 
+def takes_the_same(now, released):
+    """Whether the positional parameters are the same. One that was required may have become optional."""
+    new, old = now.split(", "), released.split(", ")
+    return len(new) == len(old) and all(b in (a, a.partition("=")[0]) for a, b in zip(new, old, strict=True))
+
+
 @each_release
 def test_the_public_surface_only_grows(release):
     now = {name: (positional, options) for name, positional, options in map(parts, surface())}
     for line in (release / "public_surface.txt").read_text().splitlines():
         name, positional, options = parts(line)
         assert name in now, line
-        assert now[name][0] == positional and now[name][1] >= options, line
+        assert takes_the_same(now[name][0], positional) and now[name][1] >= options, line
         required = [option for option in now[name][1] - options if "=" not in option]
         assert isinstance(name, str) or not required, line
 

@@ -10,5 +10,5 @@ async def find_route(call: ToolCall, proceed: Proceed) -> Outcome:
     sender = call.settings.sender
     route = sender.route_for(call.function)
     if route is None:
-        return await proceed(call.refused("invalid", "no_route", sender.refuse_unrouted(call.tool).text))
+        return await proceed(call.refused("invalid", "no_route", sender.why_unrouted(call.tool)))
     return await proceed(replace(call, route=route))
