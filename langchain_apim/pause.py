@@ -17,6 +17,7 @@ from langgraph.types import Interrupt, interrupt
 from apim_tools.base.digests import digest
 from apim_tools.base.locks import exclusively
 from apim_tools.base.sync_async import Mode
+from apim_tools.toolset.approval.memory_run import MemoryRun
 from apim_tools.toolset.approval.record import Decision, Ledger, Record, StoredQuestion
 from langchain_apim import private
 from langchain_apim.artifact import storable
@@ -61,10 +62,26 @@ def _drop_old_answer(latest: Record, *, is_new: bool) -> None:
 
 
 _executions: WeakKeyDictionary[Any, dict[Any, _Execution]] = WeakKeyDictionary()
+_in_memory: WeakKeyDictionary[Any, dict[str, Record]] = WeakKeyDictionary()
+
+
+def _execution() -> _Execution:
+    task, attempt = private.task_execution()
+    return _executions.setdefault(task, {}).setdefault(attempt, _Execution())
+
+
+def run_in_memory(identity: Any) -> MemoryRun:
+    """For a graph without a checkpointer, in which only a `RetryPolicy` runs a node again."""
+    key = digest(identity)
+    seen = _execution().seen
+    seen[key] += 1
+    return MemoryRun(_in_memory.setdefault(private.task_execution()[0], {}), f"{key}-{seen[key]}")
 
 
 class GraphRun:
     """One call's place in a graph that has a checkpointer."""
+
+    can_ask = True
 
     def __init__(self, saver: Any, task: tuple[Any, str], identity: Any, mode: Mode, keep_data: bool) -> None:
         self._task = task
@@ -72,8 +89,7 @@ class GraphRun:
         self._mode = mode
         self._keep_data = keep_data
         self._journal = Journal(saver, task, mode, saver_is_async=private.graph_is_async())
-        running, attempt = private.task_execution()
-        self._execution = _executions.setdefault(running, {}).setdefault(attempt, _Execution())
+        self._execution = _execution()
 
     @property
     def id(self) -> str:

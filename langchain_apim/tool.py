@@ -93,12 +93,18 @@ class APIMTool(private.WholeArgumentsTool):
     async def _call(self, arguments: Any, call_id: str | None, mode: Mode) -> Any:
         async def find_run() -> PausableRun | None:
             task = graph.task()
-            saver = private.checkpointer() if task else None
-            if task is None or saver is None or (mode.blocking and _runs_on_this_loop(saver)):
+            if task is None:
                 return None
-            from langchain_apim.pause import GraphRun  # It needs LangGraph, which plain tools do without.
+            from langchain_apim.pause import (  # It needs LangGraph, which plain tools do without.
+                GraphRun,
+                run_in_memory,
+            )
 
-            return GraphRun(saver, task, [call_id, self.name, arguments], mode, self.response_format != "content")
+            saver = private.checkpointer()
+            identity = [call_id, self.name, arguments]
+            if saver is None or (mode.blocking and _runs_on_this_loop(saver)):
+                return run_in_memory(identity)
+            return GraphRun(saver, task, identity, mode, self.response_format != "content")
 
         try:
             given = await _from_strict(self._tool, arguments, mode) if shown_as_strict.get() else arguments

@@ -16,6 +16,7 @@ from workflows.events import Event, HumanResponseEvent, InputRequiredEvent
 from apim_tools.base.digests import digest
 from apim_tools.base.locks import exclusively
 from apim_tools.base.sync_async import ASYNC
+from apim_tools.toolset.approval.memory_run import MemoryRun
 from apim_tools.toolset.approval.record import Decision, Ledger, Record, StoredQuestion
 from llamaindex_apim import private
 
@@ -24,7 +25,20 @@ _NO = frozenset({"", "n", "no", "reject", "rejected", "false", "none"})
 _PREFIX = "apim_approval_"
 
 _seen: WeakKeyDictionary[Context[Any], Counter[str]] = WeakKeyDictionary()
+_in_memory: WeakKeyDictionary[Any, dict[str, Record]] = WeakKeyDictionary()
 _concluded: WeakKeyDictionary[Any, set[str]] = WeakKeyDictionary()
+
+
+def _call_id(ctx: Context[Any], name: str, arguments: Any) -> str:
+    key = digest([private.running_step().work_item, name, arguments])
+    seen = _seen.setdefault(ctx, Counter())
+    seen[key] += 1  # A step of the user's own may make the same call twice.
+    return f"{key}-{seen[key]}"
+
+
+def run_in_memory(ctx: Context[Any], name: str, arguments: Any) -> MemoryRun:
+    """For a sync call, and for a workflow with typed state. Neither can keep a record in the context."""
+    return MemoryRun(_in_memory.setdefault(ctx.store, {}), _call_id(ctx, name, arguments))
 
 
 class WorkflowRun:
@@ -34,14 +48,12 @@ class WorkflowRun:
     """
 
     id = None  # Nothing in a stored context tells two runs apart, until a question gives the call a random id.
+    can_ask = True
 
     def __init__(self, ctx: Context[Any], name: str, arguments: Any) -> None:
         self._ctx = ctx
         self._step = private.running_step()
-        key = digest([self._step.work_item, name, arguments])
-        seen = _seen.setdefault(ctx, Counter())
-        seen[key] += 1  # A step of the user's own may make the same call twice.
-        self._call_id = f"{key}-{seen[key]}"
+        self._call_id = _call_id(ctx, name, arguments)
         self._path = _PREFIX + self._call_id
         self._is_the_whole_step = isinstance(self._step.event, ToolCall) and self._step.event.tool_name == name
         self._concluded = _concluded.setdefault(ctx.store, set()) if self._is_the_whole_step else set()

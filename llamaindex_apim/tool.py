@@ -86,7 +86,7 @@ class APIMTool(FunctionTool):
         name = self._metadata.get_name()
 
         async def find_run() -> PausableRun | None:
-            return None if mode.blocking else await _workflow_run(name, arguments)
+            return await _workflow_run(name, arguments, mode)
 
         caller = Caller(mode=mode, context=None, find_run=find_run, how_to_pause=_HOW_TO_PAUSE)
         subject = await self._tool.subject(arguments, mode)
@@ -117,16 +117,17 @@ class APIMTool(FunctionTool):
         raise TypeError(f"{self._metadata.name} takes its arguments by name, or as one dict.")
 
 
-async def _workflow_run(name: str, arguments: Any) -> PausableRun | None:
-    """This call's place in the running workflow; None where there is none, or its state can hold no record."""
+async def _workflow_run(name: str, arguments: Any, mode: Mode) -> PausableRun | None:
+    """This call's place in the running workflow, if there is one."""
     try:
         ctx = Context.get_step_context()
     except WorkflowRuntimeError:
         return None
-    if not isinstance(await ctx.store.get_state(), DictState):
-        return None
-    from llamaindex_apim.pause import WorkflowRun  # It uses private parts, which a direct call does without.
+    # It uses private parts, which a direct call does without.
+    from llamaindex_apim.pause import WorkflowRun, run_in_memory
 
+    if mode.blocking or not isinstance(await ctx.store.get_state(), DictState):
+        return run_in_memory(ctx, name, arguments)
     return WorkflowRun(ctx, name, arguments)
 
 

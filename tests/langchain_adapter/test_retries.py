@@ -84,3 +84,22 @@ def test_call_tool_tells_of_a_sent_write_whose_tool_has_since_gone(server):
         approve_all(agent([("call_tool", {"name": "addItem", "arguments": {"sku": "a"}})]), by_id=True)
     del document["paths"]["/items"]["post"]
     assert outcomes(agent().invoke(None, THREAD))[0].ok and sent(server) == [{"sku": "a"}]
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"), [("addItem", {"sku": "a"}), ("run_python", {"code": "addItem(sku='a')"})]
+)
+def test_a_retried_node_repeats_no_write_in_a_graph_without_a_checkpointer(server, name, arguments):
+    tool = LangChain().tools(APIMToolkit(shop(server.url), code=True))[name]
+    failures = [ConnectionError()]
+
+    def node(state):
+        texts = [tool.invoke(arguments) for _ in range(2)]
+        if failures:
+            raise failures.pop()
+        return {"messages": texts}
+
+    graph = retried(node).builder.compile()
+    for runs in (1, 2):
+        graph.invoke(ASK)
+        assert len(sent(server)) == 2 * runs

@@ -233,14 +233,15 @@ async def test_calls_that_a_step_gathers_each_give_their_reply(server):
     assert [json.loads(output.content)["sku"] for output in await handler] == skus(server) == ["a", "b", "c"]
 
 
-async def test_a_step_that_is_retried_repeats_no_write_where_nothing_needs_approval(server):
+@pytest.mark.parametrize("is_sync", [False, True])
+async def test_a_step_that_is_retried_repeats_no_write_where_nothing_needs_approval(server, is_sync):
     add = LlamaIndex().tools(APIMToolSpec(shop(server.url)))["addItem"]
     failures = [ConnectionError()]
 
     class Retried(Workflow):
         @step(retry_policy=ConstantDelayRetryPolicy(maximum_attempts=2, delay=0))
         async def add_one(self, event: StartEvent) -> StopEvent:
-            output = await add.acall(sku="a")
+            output = add.call(sku="a") if is_sync else await add.acall(sku="a")
             if failures:
                 raise failures.pop()
             return StopEvent(output.content)

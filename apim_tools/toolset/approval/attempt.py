@@ -48,7 +48,6 @@ class Attempt:
         *,
         scope: str = "",
         call_id: str | None = None,
-        may_ask: bool = True,
     ) -> None:
         """`call_id` is given for a script's call, which the script's lock guards in place of a claim."""
         self._run = run
@@ -60,7 +59,7 @@ class Attempt:
         self._claim: Claim | None = None
         self.has_stored_result = False
         """Whether the run's record has a result, which until the reply comes says that the call was started."""
-        self.can_pause = run is not None and may_ask
+        self.can_pause = run is not None and run.can_ask
         self.scope = scope
         """Tells the reviewer what a yes covers, where that is more than the one request."""
         self.decision: Decision | None = None

@@ -99,6 +99,10 @@ class PausableRun(Protocol):
     def id(self) -> str | None:
         """The same in every worker that comes to this call, and in no other call. None where there is no such name."""
 
+    @property
+    def can_ask(self) -> bool:
+        """False where the run can't pause. Its record then only keeps a write from being repeated."""
+
     def record(self) -> AbstractAsyncContextManager[Record]:
         """What earlier attempts saved. No other attempt in this process works on the record until the block ends."""
 

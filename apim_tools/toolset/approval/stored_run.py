@@ -39,6 +39,7 @@ class _Resumed(NamedTuple):
 
 class StoredRun:
     id = None  # Until it asks, no other worker can come to this call.
+    can_ask = True
 
     def __init__(
         self, store: DatabaseLedger, name: str, arguments: Any, user: str | None, resumed: _Resumed | None = None

@@ -99,7 +99,7 @@ class Calls:
             refusal = await spend(list(limited.values()), dry_run=True) if limited else None
             if refusal:
                 return None, refusal
-            if rules.has(Ask) and self._record.can_pause:
+            if rules.has(Ask) and self._record.can_ask:
                 await self._draw_up_question(step, tool, calls)
         decision = await self._ask(step, entry["question"]) if "question" in entry else None
         try:
@@ -158,7 +158,7 @@ class Calls:
             entry.pop("data", None)
             return stored.outcome()
         run = _CallInScript(self._record, key, answer) if self._record.can_pause else None
-        attempt = Attempt(run, self._caller.mode, call_id=self._call_id(key), may_ask=answer is not None)
+        attempt = Attempt(run, self._caller.mode, call_id=self._call_id(key))
         outcome = await attempt.run(partial(send, attempt), arguments)
         if not attempt.has_stored_result:
             self._record.note_result(key, StoredResult.of(outcome))
@@ -235,6 +235,7 @@ class _CallInScript:
         self._record = record
         self._key = key
         self._answer = answer
+        self.can_ask = record.can_ask and answer is not None
 
     @asynccontextmanager
     async def record(self) -> AsyncIterator[Record]:

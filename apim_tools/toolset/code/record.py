@@ -62,6 +62,8 @@ class ScriptRecord:
         self._mode = caller.mode
         self._user = caller.user
         self.can_pause = run is not None
+        """Whether the script may be run again, after a pause or a crash."""
+        self.can_ask = run is not None and run.can_ask
         self.seed = secrets.randbits(63)
         self.entries: defaultdict[str, dict[str, Any]] = defaultdict(dict)
         """By key: "3" is the script's fourth step, and "3.0" the first call of that step."""
