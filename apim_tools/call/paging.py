@@ -10,7 +10,7 @@ from apim_tools.http.urls import pair_name
 from apim_tools.model.outcome import Outcome
 from apim_tools.model.page import Evidence, Page, Position
 from apim_tools.reply.fitting import with_remark
-from apim_tools.reply.paging.ending import is_full, reaches_total, why_partial
+from apim_tools.reply.paging.ending import doubt_about, reaches_total, why_partial, why_stuck
 from apim_tools.reply.paging.repeats import Repeats, Seen, has_twins, overlaps, without
 
 Send = Callable[[Position | None], Awaitable[Outcome]]
@@ -164,7 +164,7 @@ class _Walk:
         evidence = structs.replace(page.evidence[-1], repeats=len(repeats.indices), digests=repeats.digests)
         self.evidence.append(evidence)
         if evidence.doubt is None and position is not None:
-            self.evidence[-1] = structs.replace(evidence, doubt=_doubt(page, repeats, position))
+            self.evidence[-1] = structs.replace(evidence, doubt=doubt_about(page, repeats, position))
 
     def _may_be_twins(self, page: Page, position: Position, repeats: Repeats) -> bool:
         """Whether a page of records without ids is a new one, although it equals an earlier one."""
@@ -189,36 +189,9 @@ class _Walk:
         if position.style == "offset" and 0 < span < (own.size or _USUAL_SIZE):
             self.evidence.append(structs.replace(own, repeats=own.length))
             return await self.fetch(_moved(position, span))
-        dead_end = None if reaches_total(self.evidence) else self._why_stuck(page, position)
+        dead_end = why_stuck(page, position, self.evidence)
         self.evidence.append(structs.replace(own, repeats=own.length, dead_end=dead_end))
         return _Step(None)
-
-    def _why_stuck(self, page: Page, position: Position) -> str | None:
-        own = page.evidence[-1]
-        onward = page.next_position
-        was_promised = position.style in ("link", "cursor") and (position.stated or bool(onward))
-        if own.says_more or (was_promised and (page.raw_items is None or is_full(own, self.evidence))):
-            return "the server's next page repeats an earlier one"
-        filled = [one for one in self.evidence if one.length > one.repeats]
-        if len(filled) == 1 and filled[0].length == own.length == own.size:
-            return "the first page is full, and the server gave it again in place of the second"
-        if has_twins(page.raw_items or []):
-            return "two pages are equal, and their records have no ids to show whether that is a repeat"
-        return None
-
-
-def _doubt(page: Page, repeats: Repeats, position: Position) -> str | None:
-    """What a page's repeats suggest of the records that did not come."""
-    is_numbered = page.evidence[-1].is_numbered
-    if is_numbered and not repeats.is_overlap:
-        return "records came again on later pages, so the order changed while it was read"
-    if repeats.have_changed and not repeats.is_overlap:
-        return "two records have one id but other values, and only the first was kept"
-    if repeats.may_overlap and not repeats.indices:
-        return "a page begins as the one before it ends, and the records have no ids to show whether they are repeats"
-    if position.improvised and position.style == "link" and not page.items and position.pages_before == 1:
-        return "the next link changes the path or a filter, and without that change it leads to nothing"
-    return None
 
 
 def _shows_counting_from_1(page: Page, position: Position, repeats: Repeats, is_barren: bool) -> bool:

@@ -63,8 +63,8 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
     """How many of them had come before."""
     offset: int | None = None
     """The offset that was asked for, if any."""
-    is_numbered: bool = False
-    """Whether it was asked for by an offset or a number, so that a change to the list shifts its records."""
+    number: int | None = None
+    """The page number that was asked for, if any."""
     began_midway: bool = False
     size: int | None = None
     """The page size that the reply, the request or the description names."""
@@ -80,6 +80,11 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
     """Why there may be records after this page that can't be asked for."""
     digests: tuple[str, ...] = ()
     """Those of the page, its records and their ids, by which a repeat is noticed."""
+
+    @property
+    def is_numbered(self) -> bool:
+        """Whether it was asked for by an offset or a number, so that a change to the list shifts its records."""
+        return self.offset is not None or self.number is not None
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

@@ -61,6 +61,8 @@ class Envelope:
     """A status such as "failed", which is said of jobs too."""
     has_odd_code: bool = False
     """A number that is none of the usual codes of success."""
+    has_http_code: bool = False
+    """A `code` such as 404, which in a record may as well be an area's."""
     has_identity: bool = False
     messages: list[str] = field(default_factory=list)
     results: dict[str, Any] = field(default_factory=dict)
@@ -83,7 +85,7 @@ class Envelope:
     def has_failure_code(self) -> bool:
         """APIs disagree on which numbers mean success, so an odd one counts only with a message that isn't glad."""
         is_glad = any(_SUCCESS_WORDS.search(text) and not _NEGATION.search(text) for text in self.messages)
-        return self.has_odd_code and bool(self.messages) and not is_glad
+        return (self.has_http_code or (self.has_odd_code and bool(self.messages))) and not is_glad
 
 
 def envelope_of(node: dict[str, Any], subject: str = "") -> Envelope:
@@ -102,8 +104,10 @@ def envelope_of(node: dict[str, Any], subject: str = "") -> Envelope:
             envelope.results["finding"] = value
         elif is_empty(value) or kind == "aside":
             continue
-        elif kind == "message" and (isinstance(value, str) or name.startswith("detail")):
+        elif kind == "message" and (isinstance(value, str) or name in ("detail", "details", "message")):
             envelope.messages.append(str(value)[:200])
+        elif name == "name" and str(value).endswith(("Error", "Exception")) and "message" in node:
+            envelope.has_bad_status = True
         elif kind == "identity" and isinstance(value, str | int) and not _is_count(name, value):
             envelope.has_identity |= "jsonrpc" not in node and node.keys() != _RPC_REPLY
         else:
@@ -145,7 +149,9 @@ def _add_status(envelope: Envelope, name: str, value: str | int) -> None:
     elif _SUCCESS_CODE.fullmatch(word):
         envelope.affirms |= word.startswith(("ok", "succe"))
     elif word.isdecimal() and name not in ("state", "result", "response"):
-        envelope.has_bad_status |= len(word) == 3 and word[0] in "45" and name != "code"
+        is_http_error = len(word) == 3 and word[0] in "45"
+        envelope.has_bad_status |= is_http_error and name != "code"
+        envelope.has_http_code |= is_http_error
         envelope.has_odd_code |= "code" in name or len(word) > 2 or str(value).startswith("-")
     elif _FAILED_STATE.fullmatch(word) or (name == "state" and _REFUSAL.fullmatch(word)):
         envelope.has_failed_state = True

@@ -1,6 +1,7 @@
 """Decides whether a call worked. A status of 2xx is not enough, since many servers send their refusals with one."""
 
 import re
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 from urllib.parse import parse_qsl
 
@@ -15,7 +16,7 @@ from apim_tools.reply.spelling import plain
 _LEVELS = 4
 _MOST_MEMBERS = 30  # No refusal has more.
 _MOST_TEXT_CHARS = 300
-_WRAPPER = re.compile(r".*(response|resp|rsp|envelope)(status|header)?|body|head(er)?|meta|status|ocs")
+_WRAPPER = re.compile(r".*(response|resp|rsp|envelope)(status|header)?|body|head(er)?|meta|status|messages|ocs")
 _WORK_DONE = re.compile(
     r".*(created|updated|deleted|inserted|imported|processed|accepted|written|saved|added|sent|succe|applied|affected).*"
 )
@@ -56,8 +57,11 @@ def verdict_on(response: httpx.Response, content: Content, xml: dict[str, Any] |
     """`xml` is the content as plain data, where it is XML."""
     if not has_good_status(response):
         return Verdict("failed")
-    if _is_file(response):
-        return _WORKED
+    verdict = _on_content(content, xml, tool)
+    return _WORKED if verdict is _WORKED or _is_file(response) else verdict
+
+
+def _on_content(content: Content, xml: dict[str, Any] | None, tool: Described) -> Verdict:
     if content.kind == "json":
         return _on_data(content.data, tool, _LEVELS)
     if xml is not None:
@@ -66,11 +70,9 @@ def verdict_on(response: httpx.Response, content: Content, xml: dict[str, Any] |
 
 
 def _is_file(response: httpx.Response) -> bool:
-    """A stored file may hold anything, such as a saved error. Some frameworks call every reply an inline file."""
-    return any(
-        name.lower() == b"content-disposition" and b"attachment" in value and b"f.txt" not in value
-        for name, value in response.headers.raw
-    )
+    """A stored file may hold anything, such as a saved error. Some frameworks call every reply "f.txt"."""
+    disposition = response.headers.get("content-disposition", "")
+    return "attachment" in disposition and "f.txt" not in disposition
 
 
 def _on_text(content: Content, tool: Described) -> Verdict:
@@ -107,6 +109,7 @@ def _on_data(data: Any, tool: Described, levels: int) -> Verdict:
     return verdict
 
 
+@lru_cache(maxsize=4096)
 def _may_tell(key: str) -> bool:
     name = plain(key)
     return kind_of(name) not in ("result", "identity", "aside") or bool(_WRAPPER.fullmatch(name))
@@ -118,7 +121,9 @@ def _on_read(envelope: Envelope, tool: Described) -> Verdict:
         return _WORKED
     if envelope.denies and envelope.has_errors and not _holds_data(envelope):
         return _REFUSED
-    if envelope.results:
+    if (envelope.denies or envelope.has_bad_status) and envelope.results.keys() == {"data"}:
+        return _WORKED if _reports_on_work(tool) else _REFUSED
+    if not all(map(_is_aside, envelope.results)):
         is_denied = (envelope.denies or envelope.has_bad_status) and bool(envelope.messages or envelope.has_errors)
         is_denied = is_denied or (envelope.has_errors and _holds_only_an_echo(envelope))
         return _REFUSED if is_denied and not (_holds_data(envelope) or _reports_on_work(tool)) else _WORKED
@@ -167,12 +172,16 @@ def _on_wrapped(results: dict[str, Any], tool: Described, levels: int) -> Verdic
 def _on_results(results: list[Any], tool: Described) -> Verdict:
     """A batch has a result for each of its parts. The members of a list that is read are records."""
     if tool.is_read:
-        is_lone_error = len(results) == 1 and isinstance(results[0], dict) and list(results[0]) == ["error"]
-        return _REFUSED if is_lone_error and isinstance(results[0]["error"], dict) else _WORKED
+        is_lone_error = len(results) == 1 and isinstance(results[0], dict) and _is_bare_error(results[0])
+        return _REFUSED if is_lone_error else _WORKED
     refused = sum(map(_is_refused_part, results))
     if not refused:
         return _WORKED
     return _REFUSED if refused == len(results) else _PARTLY
+
+
+def _is_bare_error(result: dict[str, Any]) -> bool:
+    return isinstance(result.get("error"), dict) and (len(result) == 1 or "jsonrpc" in result)
 
 
 def _is_refused_part(result: Any) -> bool:
@@ -204,7 +213,7 @@ def _holds_only_an_echo(envelope: Envelope) -> bool:
 
 
 def _is_aside(name: str) -> bool:
-    return name.startswith(("meta", "param", "request", "header", "message", "pag", "resultinfo"))
+    return name == "messages" or name.startswith(("meta", "param", "request", "header", "pag", "resultinfo"))
 
 
 def _reports_on_work(tool: Described) -> bool:

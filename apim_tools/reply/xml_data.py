@@ -10,8 +10,8 @@ _LEVELS = 6
 
 def xml_data(content: Content) -> dict[str, Any] | None:
     """The root element under its name, or None for anything but XML. Attributes and children are both members."""
-    is_xml = "xml" in content.media_type or content.text.startswith("<?xml")
-    if content.kind != "text" or not is_xml or "html" in content.media_type or "<!ENTITY" in content.text:
+    is_xml = content.kind == "text" and ("xml" in content.media_type or content.text.startswith("<?xml"))
+    if not is_xml or "html" in content.media_type or "<!ENTITY" in content.text:
         return None
     try:
         root = fromstring(content.text.lstrip())

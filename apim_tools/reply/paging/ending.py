@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from apim_tools.model.page import Evidence
+from apim_tools.model.page import Evidence, Page, Position
+from apim_tools.reply.paging.repeats import Repeats, has_twins
 
 Pages = Sequence[Evidence]
 
@@ -22,7 +23,38 @@ def reaches_total(pages: Pages) -> bool:
     return set(_totals(pages)) == {_count(pages)}
 
 
-def is_full(page: Evidence, pages: Pages) -> bool:
+def why_stuck(page: Page, position: Position, pages: Pages) -> str | None:
+    """Why a page with nothing new, after these `pages`, does not show that the list has ended."""
+    if reaches_total(pages):
+        return None
+    own = page.evidence[-1]
+    onward = page.next_position
+    was_promised = position.style in ("link", "cursor") and (position.stated or bool(onward))
+    if own.says_more or (was_promised and (page.raw_items is None or _is_full(own, pages))):
+        return "the server's next page repeats an earlier one"
+    filled = [one for one in pages if one.length > one.repeats]
+    if len(filled) == 1 and filled[0].length == own.length == own.size:
+        return "the first page is full, and the server gave it again in place of the second"
+    if has_twins(page.raw_items or []):
+        return "two pages are equal, and their records have no ids to show whether that is a repeat"
+    return None
+
+
+def doubt_about(page: Page, repeats: Repeats, position: Position) -> str | None:
+    """What a page's repeats suggest of the records that did not come."""
+    is_numbered = page.evidence[-1].is_numbered
+    if is_numbered and not repeats.is_overlap:
+        return "records came again on later pages, so the order changed while it was read"
+    if repeats.have_changed and not repeats.is_overlap:
+        return "two records have one id but other values, and only the first was kept"
+    if repeats.may_overlap and not repeats.indices:
+        return "a page begins as the one before it ends, and the records have no ids to show whether they are repeats"
+    if position.improvised and position.style == "link" and not page.items and position.pages_before == 1:
+        return "the next link changes the path or a filter, and without that change it leads to nothing"
+    return None
+
+
+def _is_full(page: Evidence, pages: Pages) -> bool:
     """Whether the page is as long as the server makes them, so that it may well not be the last."""
     longest = max(one.length for one in pages)
     is_capped = sum(one.length == longest and not one.repeats for one in pages) > 1
@@ -54,13 +86,24 @@ def _short_of_total(pages: Pages) -> str | None:
         return f"{moved}, which shifts records between pages"
     expected = max(totals) if is_numbered else totals[0]
     count = _count(pages)
-    if pages[0].began_midway:
-        if pages[0].offset is None:
-            return None
-        expected -= pages[0].offset
+    skipped = _most_skipped(pages)
+    if skipped is None:
+        return None
+    expected -= skipped
     if count >= expected or (not has_moved and _passed_hidden_rows(pages, totals[0])):
         return None
     return moved if has_moved else f"{count} records came, but the server's total is {totals[0]}"
+
+
+def _most_skipped(pages: Pages) -> int | None:
+    """How many records may lie before the page that the caller began at. None where a cursor hides that."""
+    first = pages[0]
+    if not first.began_midway:
+        return 0
+    if first.number is None:
+        return first.offset
+    has_full_page = any(page.length > page.repeats for page in pages[1:])
+    return first.number * max(first.size or 0, first.length) if has_full_page else None
 
 
 def _passed_hidden_rows(pages: Pages, total: int) -> bool:

@@ -23,7 +23,7 @@ def evidence_of(
     return Evidence(
         length=len(items),
         offset=numbers.get("offset"),
-        is_numbered=bool(numbers),
+        number=numbers.get("page"),
         began_midway=asked.position is None and any(_skips_records(*sent) for sent in asked.values.items()),
         size=size_of(scheme, asked, signals),
         size_is_confirmed=signals.echo("size") is not None,
@@ -53,6 +53,8 @@ def _numbers_asked(asked: PageRequest) -> dict[names.Role | None, int]:
 def _skips_records(slot: Slot, value: Any) -> bool:
     if slot.role == "size":
         return slot.name == "top"  # It bounds the whole list.
+    if slot.name in ("since", "token"):
+        return False  # These are more often a filter and a credential.
     first = 0 if 0 in (slot.default, slot.minimum) or slot.name in ("offset", "skip") else 1
     return str(value) not in ("", "*", "0", str(first))
 

@@ -94,7 +94,8 @@ class PageReader:
         if self.next.position is None:
             return bool(self.why_partial or self.next.dead_end)
         # A page that is asked for only to test a total is too unlikely to be worth a caller's notice.
-        return self.next.position.stated or self.position is not None or self.evidence.total != self.evidence.length
+        is_a_test = self.position is None and self.evidence.total == self.evidence.length != self._asked.size
+        return self.next.position.stated or not is_a_test
 
     def _find_path(self) -> Path | None:
         """Where the records are. Later pages have them where the first did."""

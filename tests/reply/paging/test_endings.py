@@ -121,6 +121,16 @@ def test_what_stands_beside_a_single_page_may_make_it_partial(beside, word):
     assert api.router.call(listing({}), {}).has_more
 
 
+def test_a_total_is_held_against_a_list_that_began_midway():
+    api = Api(lambda asked: {"items": ROWS[:30][(int(asked["page"]) - 1) * 10 :][:10], "total": 90})
+    found, why = read(api, NUMBERED, {"page": 2})
+    assert found == ROWS[10:30] and "total is 90" in why
+
+
+def test_a_full_page_whose_total_equals_it_may_have_more():
+    assert Api(lambda _: {"items": rows(0), "total": 10}).router.call(OFFSET, {"limit": 10}).has_more
+
+
 def test_the_reason_fits_in_the_route_s_limit():
     found, why = read(Api(lambda _: {"items": ROWS, "timed_out": True}, Route(max_reply_chars=450)), OFFSET)
     assert found == ROWS and len(why) <= 450 and "_list" in json.loads(why)
