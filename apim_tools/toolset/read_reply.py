@@ -66,14 +66,19 @@ class ReadReply(BuiltinTool):
             raise refusal([("handle", str(error))]) from None
         try:
             if all_pages and entry.about.source and not (query.offset and entry is not given):
-                reading.check_fields(query.fields)
+                await caller.mode.run_blocking(reading.check_fields, query.fields)
                 return await self._with_all_pages(reading, entry.about.source, query, caller)
             return Outcome(text=await caller.mode.run_blocking(reading.answer, query))
         except ArgumentError as error:
             return failure(str(error)[: reading.room])
+        except RecursionError:
+            return failure(f"{entry.handle} is nested too deeply for that. Leave fields out, or use find.")
 
     def owns(self, arguments: Any) -> bool:
-        """Whether this toolkit can serve the call in full, where an agent has several with a `read_reply`."""
+        """Whether this toolkit can serve the call in full, where an agent has several with a `read_reply`.
+
+        It waits for a disk or a database, so call it off an event loop.
+        """
         try:
             source = self._workspace.get(arguments.get("handle")).about.source
         except HandleError:

@@ -22,7 +22,10 @@ from apim_tools.toolset.workspace.workspace import Workspace
 
 _MORE = "\nMore: offset={}"
 _MORE_CHARS = len(_MORE.format(10**9))
-_LONG_LINE, _AROUND, _LONG_FIELD = 1000, 200, 500
+_LONG_LINE = 1000
+_AROUND = 200
+_LONG_FIELD = 500
+_MOST_STEPS = 32
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,8 @@ class Query:
 def query_of(arguments: dict[str, Any]) -> Query:
     """Models also write "a,b" for two fields, "labels[].name" for a path, and quotes round their words."""
     fields = [part.strip().replace("[]", "") for field in arguments.get("fields", ()) for part in field.split(",")]
+    if any(field.count(".") >= _MOST_STEPS for field in fields):
+        raise refusal([("fields", f"a path may have at most {_MOST_STEPS} parts. Ask for a shorter one, or use find")])
     words = [word.strip("\"'") or word for word in arguments.get("find", "").split()]
     return Query(list(filter(None, fields)), words, arguments.get("offset", 0))
 
@@ -221,5 +226,5 @@ def _surroundings(line: str, any_word: re.Pattern[str], folded: list[str]) -> li
     for match in any_word.finditer(line):
         if match.end() > end - _AROUND // 2:
             start, end = max(match.start() - _AROUND, parts[-1][0] + 1 if parts else 0), match.end() + _AROUND
-            parts.append((start, f"…{line[start:end].rstrip()}…"))
+            parts.append((start, f"[cut]…{line[start:end].rstrip()}…[cut]"))
     return [part for part in parts if all(word in part[1].casefold() for word in folded)] or parts

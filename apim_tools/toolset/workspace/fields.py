@@ -20,11 +20,16 @@ def pick(value: Any, path: str) -> Any:
 
 def has(value: Any, path: str, *, or_may_have: bool = False) -> bool:
     """`or_may_have` also counts a path that runs into a null or an empty list, which another record may fill."""
-    if or_may_have and value in (None, [], {}):
-        return True
-    if isinstance(value, list):
-        return any(has(item, path, or_may_have=or_may_have) for item in value)
-    return any(not rest or has(member, rest, or_may_have=or_may_have) for member, rest in _steps(value, path))
+    pending = [(value, path)]
+    while pending:
+        value, path = pending.pop()
+        if not path or (or_may_have and value in (None, [], {})):
+            return True
+        if isinstance(value, list):
+            pending += ((item, path) for item in value)
+        else:
+            pending += _steps(value, path)
+    return False
 
 
 def projected(value: Any, paths: Iterable[str]) -> dict[str, Any]:

@@ -229,3 +229,17 @@ def test_an_empty_first_page_is_no_item(kit, server):
     server.default = lambda received: {"items": [book(1), book(2)]} if received.query else {"next_page": 2}
     tools = kit()
     assert ids_in(tools.read(tools.kept("listBooks"), all_pages=True).text) == [1, 2]
+
+
+@pytest.mark.parametrize(("steps", "told"), [(32, "from offset 0"), (33, "at most 32 parts"), (10**5, "at most")])
+def test_a_very_deep_field_is_answered_or_refused(kit, server, steps, told):
+    server.default = '{"a":' * 450 + json.dumps("x" * 5000) + "}" * 450
+    tools = kit()
+    text = tools.read(tools.kept("getThing"), fields=[".".join("a" * steps)]).text
+    assert told in text
+
+
+def test_a_field_within_very_deep_lists_gets_an_answer(kit, server):
+    server.default = '{"a":' + "[" * 600 + json.dumps({"b": "x" * 5000}) + "]" * 600 + ',"id":1}'
+    tools = kit()
+    assert "nested too deeply" in tools.read(tools.kept("getThing"), fields=["a.b"]).text
