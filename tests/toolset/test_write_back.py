@@ -90,6 +90,19 @@ def test_the_server_s_own_stars_beside_a_mask_may_be_written(server):
     assert shop.refuses("patch", notes=shown["notes"])
 
 
+@pytest.mark.parametrize(
+    ("notes", "route"),
+    [(TOKEN, {}), (LONG, {"max_reply_chars": 600}), ("Warm", {"shape": lambda data: {**data, "notes": "W"}})],
+    ids=["masked", "cut", "shaped"],
+)
+def test_a_put_may_not_leave_an_altered_field_out_but_may_replace_it(server, notes, route):
+    shop = Shop(server, {**PARKA, "notes": notes}, route)
+    shown = shop.read()
+    del shown["notes"]
+    assert shop.refuses("put", **shown)
+    assert not shop.refuses("put", **shown, notes="New")
+
+
 def test_a_user_s_reads_do_not_hinder_another_user(server):
     shop = Shop(server, {**PARKA, "notes": f"key={TOKEN}"})
     shop.read()
@@ -149,6 +162,11 @@ def test_a_put_may_not_drop_what_a_shape_hid(server, wrapped):
     assert "- cost:" in text and "created" not in text and "PATCH" in text
     assert not shop.refuses("put", name="Coat", cost=50)
     assert not shop.refuses("patch", name="Coat")
+
+
+def test_a_put_of_one_object_is_not_taken_for_a_wrapped_record(server):
+    shop = Shop(server, PARKA, {"shape": lambda data: {"name": data["name"]}})
+    assert shop.refuses("put", extra={"a": 1})
 
 
 def test_a_patch_may_not_drop_what_a_shape_hid_in_a_list(server):

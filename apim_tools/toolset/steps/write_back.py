@@ -79,18 +79,18 @@ def _remember(memory: Memory, call: ToolCall, outcome: Outcome, secrets: Watched
         masks = [fingerprint for fingerprint in fingerprints(data) if fingerprint not in servers_own]
     target = target_of(call.blueprint, call.arguments)
     if outcome.body.altered or is_cut or is_mentioned(target, memory.seen().reads):
-        memory.add(masks, _reads(call, target, outcome, is_cut))
+        memory.add(masks, _reads(call, target, outcome, masks, is_cut))
 
 
-def _reads(call: ToolCall, target: Target, outcome: Outcome, is_cut: bool) -> list[Read]:
+def _reads(call: ToolCall, target: Target, outcome: Outcome, masks: list[str], is_cut: bool) -> list[Read]:
     # A script's read, or a preview's, does not show the model what its own read left out.
     source = call.tool.name if call.for_model else f"{call.tool.name}, uncut"
     try:
         if not call.is_write:
-            return reads_in(source, target, outcome, is_cut=is_cut)
+            return reads_in(source, target, outcome, masks, is_cut=is_cut)
         if call.blueprint.operation.method == "POST":  # The reply may be of a new record, which only it names.
             target = target._replace(ids=[])
-        return list(map(without_hidden, reads_in(source, target, outcome, is_cut=False)))
+        return list(map(without_hidden, reads_in(source, target, outcome, masks, is_cut=False)))
     except RecursionError:
         return []
 

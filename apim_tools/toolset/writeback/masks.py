@@ -57,13 +57,18 @@ def fingerprints(data: Any) -> Iterator[str]:
 
 def masks_in(arguments: dict[str, Any], seen: Collection[str]) -> Iterator[tuple[str, str]]:
     """The places that hold a mask which was `seen`. After one that was alone, so do all stars that stand alone."""
-    was_alone = any(fingerprint.startswith(_ALONE) for fingerprint in seen)
+    was_alone = _ALONE in map(mask_of, seen)
     for place, value in leaves(arguments):
         if not isinstance(value, str) or MASK not in value:
             continue
         is_alone = was_alone and MASK in _ORDINARY_STARS.sub("", value)
         if is_alone or any(digest(context) in seen for context in _all_contexts(value)):
             yield place, _IS_MASKED
+
+
+def mask_of(fingerprint: str) -> str:
+    """The fingerprint, less the place of a mask that is alone."""
+    return _ALONE if fingerprint.startswith(_ALONE) else fingerprint
 
 
 def _starts(text: str) -> Iterator[int]:

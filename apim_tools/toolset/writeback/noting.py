@@ -1,20 +1,22 @@
 """Notes what a reply lost on its way to the model or a script."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import islice
+from typing import Any
 
 from msgspec import structs
 
 from apim_tools.model.outcome import Outcome
 from apim_tools.storage.digests import digest
 from apim_tools.toolset.writeback.losses import Hidden, Loss, losses_between
+from apim_tools.toolset.writeback.masks import fingerprints, mask_of
 from apim_tools.toolset.writeback.memory import Read
-from apim_tools.toolset.writeback.records import Pair, Target, cut_pairs, shaped_pairs
+from apim_tools.toolset.writeback.records import Pair, Target, cut_pairs, shaped_pairs, unwrapped
 
 _MOST_LOSSES = 500
 
 
-def reads_in(source: str, target: Target, outcome: Outcome, *, is_cut: bool) -> list[Read]:
+def reads_in(source: str, target: Target, outcome: Outcome, masks: Collection[str], *, is_cut: bool) -> list[Read]:
     """A `Read` for the reply itself, and one for each item of its list that lost something."""
     assert outcome.body
     shaped = {pair.path: pair for pair in shaped_pairs(target, outcome)} if outcome.body.shaped else {}
@@ -22,9 +24,8 @@ def reads_in(source: str, target: Target, outcome: Outcome, *, is_cut: bool) -> 
     reads = []
     for path, pair in (cut | shaped or {target.path: Pair(target.path, target.ids, None, None)}).items():
         is_own = path == target.path
-        read = Read(
-            source, name_of(path), names_of(pair.ids), is_own, _losses(shaped.get(path)), _losses(cut.get(path))
-        )
+        by_route = _losses(shaped.get(path)) + (_masked_members(outcome.data, masks) if is_own else [])
+        read = Read(source, name_of(path), names_of(pair.ids), is_own, by_route, _losses(cut.get(path)))
         if is_own or read.by_route or read.by_cut:
             reads.append(read)
     return reads
@@ -42,6 +43,15 @@ def name_of(path_or_id: str) -> str:
 
 def names_of(ids: Iterable[str]) -> list[str]:
     return list(map(name_of, dict.fromkeys(ids)))
+
+
+def _masked_members(data: Any, masks: Collection[str]) -> list[Loss]:
+    """A `PUT` that left one out would lose the secret, just as one that sent the mask."""
+    record = unwrapped(data)
+    if not masks or not isinstance(record, dict):
+        return []
+    ours = set(map(mask_of, masks))
+    return [Hidden((name,)) for name, value in record.items() if not ours.isdisjoint(map(mask_of, fingerprints(value)))]
 
 
 def _losses(pair: Pair | None) -> list[Loss]:

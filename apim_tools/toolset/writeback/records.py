@@ -68,7 +68,10 @@ def unwrapped(value: Any) -> Any:
     if not isinstance(value, dict) or ids_of(value):
         return value
     objects = {name: member for name, member in value.items() if isinstance(member, dict)}
-    inner = [member for name, member in objects.items() if name in _ENVELOPES or (len(value) == 1 and ids_of(member))]
+    if len(value) == 1:
+        inner = [member for name, member in objects.items() if name in _ENVELOPES or ids_of(member)]
+    else:
+        inner = [member for name, member in objects.items() if name in _ENVELOPES and ids_of(member)]
     return inner[0] if len(inner) == 1 else value
 
 

@@ -130,14 +130,14 @@ def test_without_a_workspace_a_handle_is_only_text(kit, server):
     assert server.received[-1].json() == {"text": "ref:0000000000000000"}
 
 
-def test_a_masked_reply_is_refused_as_a_file_but_serves_as_text(kit, server):
+def test_a_masked_reply_is_refused_as_a_file_and_as_text(kit, server):
     server.routes["/thing"] = f"key = {TOKEN}"
     tools = kit(route=Route(auth=Bearer(TOKEN)))
     handle = tools.kept("getThing")
     assert "damaged copy" in tools.call("upload", file=handle).text
     assert "damaged copy" in tools.call("addNote", blob=handle).text
-    assert tools.call("addNote", text=handle).ok
-    assert [received.json() for received in server.received[1:]] == [{"text": "key = ***"}]
+    assert "damaged copy" in tools.call("addNote", text=handle).text
+    assert len(server.received) == 1
 
 
 def test_a_predicate_sees_the_text_of_a_handle(kit, server):
