@@ -18,6 +18,7 @@ from apim_tools.toolset.steps.call import Proceed, Step, ToolCall
 from apim_tools.toolset.steps.claiming import claim_call
 from apim_tools.toolset.steps.keeping import keep_long_reply
 from apim_tools.toolset.steps.limiting import count_call
+from apim_tools.toolset.steps.previewing import preview_change
 from apim_tools.toolset.steps.recording import record_call
 from apim_tools.toolset.steps.routing import find_route
 from apim_tools.toolset.steps.rules import check_call, check_user
@@ -32,7 +33,10 @@ CHECKS: tuple[Step, ...] = (
     take_answer,  # After a pause: refuses a no, applies an edit, and checks that this is the call that was shown.
     check_call,  # Applies the rules that look at arguments, and notes whether to ask and what to count.
 )
-BEFORE_ASKING: tuple[Step, ...] = (*CHECKS,)
+BEFORE_ASKING: tuple[Step, ...] = (
+    *CHECKS,
+    preview_change,  # Reads the record, to show what will change. After a yes, refuses if it has changed meanwhile.
+)
 DECIDING: tuple[Step, ...] = (
     *BEFORE_ASKING,
     ask_reviewer,  # Pauses the run, where the rules ask for approval.
