@@ -25,6 +25,12 @@ def demo(options: Namespace) -> int:
     return 0
 
 
+def serve(options: Namespace) -> int:
+    from apim_tools.cli import serving  # Late, since it needs the extra "mcp".
+
+    return serving.serve(options)
+
+
 def list_tools(options: Namespace) -> int:
     catalog = inputs.catalog(options.source, options)
     rows = overview.rows(map(blueprint_of, catalog))
@@ -108,5 +114,6 @@ BY_NAME = {
     "call": call,
     "browse": browse,
     "diff": diff,
+    "serve": serve,
     "audit": audit,
 }

@@ -31,6 +31,11 @@ _EXAMPLES = {
         "browse catalog:https://developer.example.com default",
     ],
     "diff": ["diff released.yaml openapi.yaml --details", "diff --gateway apis retail/store/v1 retail/store/v2"],
+    "serve": [
+        "serve openapi.yaml --auth-env bearer:API_TOKEN",
+        "serve --gateway apis retail --search --code --http 8000",
+        "serve tools:toolset --http 0.0.0.0:8000 --issuer https://id.example.com --audience https://example.com/mcp",
+    ],
     "audit": ["audit agents.db --user ann --writes --since 7d", "audit postgresql://db/agents --json > calls.jsonl"],
 }
 _STATUS = "exit status: 0 success; 1 a call failed, search found nothing, or diff found changes; 2 a mistake"
@@ -88,6 +93,7 @@ def build_parser() -> _Parser:
     diff = command("diff", "compare two descriptions' tools, and exit with 1 if they differ")
     _add_sources(diff, old=_SOURCE, new="the same, for the newer one")
     diff.add_argument("--details", action="store_true", help="say what changed, and whether it can break a call")
+    _add_serve(command("serve", "serve the tools to MCP clients"))
     _add_audit(command("audit", "show the record of each call, oldest first"))
     return parser
 
@@ -118,6 +124,21 @@ def _add_call(parser: ArgumentParser) -> None:
     add("--output", metavar="FILE", help="write the whole body to this file, or with - to standard output")
     add("--all-pages", action="store_true", help="fetch every page, and give their items as one JSON list")
     add("--auth-env", metavar="CREDENTIAL", help="the credential for the call; see below")
+
+
+def _add_serve(parser: ArgumentParser) -> None:
+    _add_sources(parser, source=f"{_SOURCE}; or MODULE:NAME, a Toolset that has its own settings")
+    parser.set_defaults(layout=None)  # So that `--layout flat` beside a module is seen, and refused like any other.
+    add = parser.add_argument
+    add("--auth-env", metavar="CREDENTIAL", help="the credential for calls; see below")
+    add("--search", action="store_true", help="offer search_tools and call_tool in place of a tool for each operation")
+    add("--code", action="store_true", help="add run_python, whose scripts call the other tools")
+    add("--database", metavar="URL", help="a SQLite file or PostgreSQL URL, for approvals, handles and the audit trail")
+    add("--no-approval", action="store_true", help="send writes without asking the client's user")
+    add = parser.add_argument_group("HTTP (the only flags that a module takes)").add_argument
+    add("--http", metavar="[HOST:]PORT", help="serve at /mcp, not on standard input and output; HOST is 127.0.0.1")
+    add("--issuer", metavar="URL", help="each request needs this issuer's JWT; required for any HOST but loopback")
+    add("--audience", metavar="URL", action="append", help="this server's public URL; repeat it for other aud values")
 
 
 def _add_audit(parser: ArgumentParser) -> None:
