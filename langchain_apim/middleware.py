@@ -12,7 +12,7 @@ from langgraph.types import Command
 from apim_tools.base.errors import warn_user
 from apim_tools.base.sync_async import ASYNC, BLOCKING, run_now
 from apim_tools.generate.refresh.waiting import SharedWait
-from apim_tools.toolset.read_reply import ReadReply
+from apim_tools.toolset.read_reply import READ_REPLY, ReadReply
 from apim_tools.toolset.registry import Offer, Registry, warn_if_too_many
 from apim_tools.toolset.search.tools import SearchTools
 from apim_tools.toolset.tool import Tool, ToolCache
@@ -65,7 +65,9 @@ class LiveTools(AgentMiddleware[Any, Any]):
     ) -> _Outcome:
         if self._is_unknown(request):
             await self._registry.acurrent()
-        request = self._editable(self._resolved(request))
+        # To find whose handle a `read_reply` names, the workspace is read, and that may be a database.
+        mode = ASYNC if request.tool_call["name"] == READ_REPLY else BLOCKING
+        request = self._editable(await mode.run_blocking(self._resolved, request))
         with strict.reading(request):
             return await handler(request)
 

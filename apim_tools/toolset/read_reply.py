@@ -119,7 +119,7 @@ class ReadReply(BuiltinTool):
         async def send(position: Position | None) -> Outcome:
             return await tool.send(source.arguments, caller, attempt, position)
 
-        merged = MergedPages(first, source)
+        merged = MergedPages(self._workspace, first, source)
         async with aclosing(pages(send, _MOST_PAGES, after=source.bookmark)) as replies:
             async for reply in replies:
                 if not merged.add(reply):

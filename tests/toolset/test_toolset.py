@@ -198,3 +198,9 @@ def test_a_question_shows_its_changes_as_a_table_in_which_text_stays_text():
     page = Question(id="1", text="<img src=x>", name="edit", arguments={}, changes=[change])._repr_html_()
     assert "<table" in page and "&lt;script&gt;" in page and "a\\u202eb" in page
     assert not any(markup in page for markup in ("<img", "<script", "<i>name"))
+
+
+def test_a_script_is_told_of_a_batch_that_was_applied_only_in_part(server):
+    server.default = {"errors": True, "items": [{"id": 1, "status": 201}, {"id": 2, "status": 409, "error": "taken"}]}
+    result = Toolset(shop(server.url), code=True).call("run_python", {"code": "addItem(sku='a')\n6 * 7"})
+    assert result.text.startswith("42\nWrites that the server applied only in part (1):") and "taken" in result.text

@@ -189,6 +189,10 @@ class Calls:
             await refund(call)
         if outcome.ok and outcome.has_more:
             self._record.note(key, first_page_of=tool.definition.name)
+        if outcome.partly_failed:
+            self._record.note(key, partly_failed=outcome.text[:_SHOWN_CHARS])
+        if "note" in outcome.notes:
+            self._record.note(key, remark=f"{tool.definition.name}: {outcome.notes['note']}")
         self._allowance.bytes += len(outcome.body.content.text) if outcome.body else 0
         return await for_script(outcome, self._workspace, self._caller.mode, is_write=call.is_write)
 

@@ -25,7 +25,7 @@ def output(printed: str, value: Any) -> Content:
 
 def after_success(record: ScriptRecord) -> list[str]:
     """A script may catch a failure or ignore it, and may take one page for a whole list."""
-    return [*_failed_writes(record), *_first_pages(record)]
+    return [*_failed_writes(record), *_remarks(record), *_first_pages(record)]
 
 
 def after_failure(why: str, code: str, line: int | None, record: ScriptRecord, printed: str) -> str:
@@ -41,6 +41,7 @@ def after_failure(why: str, code: str, line: int | None, record: ScriptRecord, p
     unsent = [(entry, result) for entry, result in record.calls() if "write" in entry and not result.sent]
     if unsent and not (len(unsent) == 1 and unsent[0][1].text in why):
         parts += _listed("Writes that were refused", unsent)
+    parts += _remarks(record)
     if printed:
         parts += ["Printed:", printed.removesuffix("\n")]
     return "\n".join(parts)
@@ -49,6 +50,18 @@ def after_failure(why: str, code: str, line: int | None, record: ScriptRecord, p
 def _failed_writes(record: ScriptRecord) -> list[str]:
     failed = [(entry, result) for entry, result in record.calls() if "write" in entry and not result.ok]
     return _listed("Writes that failed or were refused", failed) if failed else []
+
+
+def _remarks(record: ScriptRecord) -> list[str]:
+    """What the replies to writes that worked said besides, which a script seldom looks at."""
+    partial = [
+        (entry, result._replace(ok=False, text=entry["partly_failed"]))
+        for entry, result in record.calls()
+        if "partly_failed" in entry and "write" in entry
+    ]
+    remarks = dict.fromkeys(f"Note: {entry['remark']}" for entry, _ in record.calls() if "remark" in entry)
+    lines = _listed("Writes that the server applied only in part", partial) if partial else []
+    return lines + list(remarks)[:_MOST_LISTED]
 
 
 def _first_pages(record: ScriptRecord) -> list[str]:

@@ -63,7 +63,7 @@ class ToolCall:
     for_model: bool = False
     """Whether a model reads the reply, so that a long one is kept and previewed. A script gets all of it."""
     for_preview: bool = False
-    """Whether this is the read that shows a reviewer the record."""
+    """Whether this is a read that the toolset makes before a write, to check or preview it."""
 
     route: RouteEntry = NO_ROUTES
     rules: tuple[Rule, ...] = ()

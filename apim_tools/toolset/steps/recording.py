@@ -65,7 +65,7 @@ def _reason(call: ToolCall) -> str | None:
     if call.refusal and call.verdict != "rejected":
         return call.refusal.text
     if call.for_preview:
-        return "Read for a reviewer's preview."
+        return "Read before a write, to check or preview it."
     return call.answer.reason or None if call.answer else None
 
 

@@ -15,7 +15,7 @@ from apim_tools.toolset.workspace.answers import Answerer
 from apim_tools.toolset.workspace.content import json_content, text_content
 from apim_tools.toolset.workspace.keeping import MAX_BYTES, keep
 from apim_tools.toolset.workspace.preview import about_pages
-from apim_tools.toolset.workspace.workspace import Workspace
+from apim_tools.toolset.workspace.workspace import Workspace, max_bytes_of
 
 _FAILURE_CHARS = 200
 _WORKSPACE_SHARE = 2  # The list is stored beside its first page, and should not evict all else.
@@ -24,7 +24,7 @@ _WORKSPACE_SHARE = 2  # The list is stored beside its first page, and should not
 class MergedPages:
     """A page that holds no list, such as one that `shape` made a total of, counts as one item. Texts are joined."""
 
-    def __init__(self, first: Answerer, source: Source) -> None:
+    def __init__(self, workspace: Workspace, first: Answerer, source: Source) -> None:
         self._first = first
         self._source = source
         self._changed = first.entry.about.changed
@@ -34,7 +34,7 @@ class MergedPages:
         self._failed: Outcome | None = None
         self._bytes = first.entry.size
         self._route_bytes: int = source.bookmark.get(MAX_BYTES) or Route().max_response_bytes
-        self._max_bytes = min(self._route_bytes, first._workspace._max_bytes // _WORKSPACE_SHARE)  # noqa: SLF001
+        self._max_bytes = min(self._route_bytes, max_bytes_of(workspace) // _WORKSPACE_SHARE)
 
     def add(self, outcome: Outcome) -> bool:
         """False for a page that failed, was withheld or passes the limit on bytes, where the list must stop."""

@@ -127,6 +127,10 @@ class _UserView(Workspace):
         return _UserView, (self._original, self._user)
 
 
+def max_bytes_of(workspace: Workspace) -> int:
+    return workspace._max_bytes  # noqa: SLF001
+
+
 def for_user(workspace: Workspace, user: str | None) -> Workspace:
     """A view for a model's call. What it keeps is this user's, and no other user's handle is known to it."""
     return _UserView(workspace, user)

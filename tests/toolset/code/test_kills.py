@@ -4,7 +4,7 @@ import multiprocessing
 import pytest
 
 from tests.toolset.code import killed
-from tests.toolset.code.scripts import skus
+from tests.toolset.code.scripts import output, skus
 from tests.toolset.shop import sent, shop
 
 
@@ -38,7 +38,7 @@ def test_a_process_killed_at_each_pause_and_during_writes_repeats_nothing(server
     assert len(life("approve")["calls"]) == 30
     assert sent(server) == [first, {**first, "sku": "interrupted"}]
     assert life("approve", killed_at="batch-12") is None
-    rejected, *lost, end = life("approve").splitlines()
+    rejected, *lost, end = output(life("approve")).splitlines()
 
     server.received[:] = [each for each in server.received if each.body]  # A kill may come between headers and body.
     assert "denied" in rejected and end == "end" and all("may have been applied" in line for line in lost)
