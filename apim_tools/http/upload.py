@@ -5,6 +5,8 @@ from typing import BinaryIO, Protocol
 
 import httpx
 
+from apim_tools.base.sync_async import ASYNC
+
 _CHUNK_BYTES = 2**18
 
 
@@ -37,8 +39,14 @@ class Upload(httpx.ByteStream):
                     yield from chunks_of(file)
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        for chunk in self:
-            yield chunk
+        """A stored file may be in a database, so it is opened and read off the event loop."""
+        for part in self.parts:
+            if isinstance(part, bytes):
+                yield part
+                continue
+            with await ASYNC.run_blocking(part.open) as file:
+                while chunk := await ASYNC.run_blocking(file.read, _CHUNK_BYTES):
+                    yield chunk
 
 
 class _UploadRequest(httpx.Request):

@@ -1,14 +1,12 @@
 """Turns handles into entries, for one user or for the program itself."""
 
-import tempfile
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Protocol
 
 from apim_tools.storage.entry import HANDLE, About, Absence, Entry, HandleError, Reader, gone
-from apim_tools.storage.folder import Folder, open_folders
+from apim_tools.storage.folder import open_folders
 
 
 class Store(Protocol):
@@ -58,16 +56,6 @@ class Handles:
         with suppress(HandleError):
             return self.get(other) if other else None
         return None
-
-    @property
-    def entries(self) -> Path:
-        """Its caller is moving to `spool_folder`."""
-        return self.store.entries if isinstance(self.store, Folder) else Path(tempfile.gettempdir())
-
-    def records(self) -> Path:
-        """Its caller is moving to `script_logs`."""
-        assert isinstance(self.store, Folder)
-        return self.store.records()
 
 
 def _name_in(handle: object) -> str:

@@ -63,6 +63,15 @@ class Client:
         self._prune()
 
     @contextmanager
+    def writing_once(self) -> Iterator[Connection]:
+        """For a single statement that needs no lock. It saves a server's round trips to begin and to commit."""
+        with self._explained():
+            self._create_tables()
+            with self.backend.one_write() as connection:
+                yield connection
+        self._prune()
+
+    @contextmanager
     def reading(self) -> Iterator[Connection]:
         with self._explained():
             self._create_tables()

@@ -8,6 +8,7 @@ from sqlalchemy import BigInteger, Connection, bindparam, select
 
 from apim_tools.storage.counts import Exceeded, Quota, by_quota, longest_wait
 from apim_tools.storage.digests import digest
+from apim_tools.storage.sql.backend import upsert
 from apim_tools.storage.sql.client import Client
 from apim_tools.storage.sql.tables import counts
 
@@ -47,19 +48,17 @@ class DatabaseCounts:
         return exceeded
 
     def refund(self, call_id: str) -> None:
-        with self._client.writing() as connection:
+        with self._client.writing_once() as connection:
             connection.execute(counts.delete().where(counts.c.call == digest(call_id)))
 
     def _count(self, connection: Connection, new_calls: Mapping[Quota, set[str]], now: float) -> None:
-        insert = self._client.backend.insert(counts)
-        renewed = {"time": insert.excluded.time, "expires": insert.excluded.expires}
         rows = [
             {"call": call, "key": digest(quota.key), "time": now, "expires": now + quota.seconds}
             for quota in sorted(new_calls, key=lambda quota: quota.seconds)  # Of one key's windows, the longest stays.
             for call in new_calls[quota]
         ]
         if rows:
-            connection.execute(insert.on_conflict_do_update(index_elements=["call", "key"], set_=renewed), rows)
+            connection.execute(upsert(self._client.backend.insert, counts, ("call", "key"), "time", "expires"), rows)
 
 
 def _uncounted(connection: Connection, key: str, call_ids: set[str], now: float) -> set[str]:

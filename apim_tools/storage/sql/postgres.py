@@ -24,8 +24,9 @@ _CLIENT_OPTIONS = {
     "keepalives_interval": "2",
     "tcp_user_timeout": "10000",
 }
-# With these, a worker that has vanished or hangs soon loses its locks.
+# With these, a worker that has vanished or hangs soon loses its locks. The first is for autocommit.
 _SESSION_SETTINGS = f"""
+    SET default_transaction_isolation = 'read committed';
     SET lock_timeout = '{WAIT_SECONDS}s';
     SET statement_timeout = '20s';
     SET idle_in_transaction_session_timeout = '30s';
@@ -33,6 +34,7 @@ _SESSION_SETTINGS = f"""
     SET tcp_keepalives_interval = 5;
     SET tcp_keepalives_count = 4;
 """
+_LOCK = text("SELECT pg_advisory_xact_lock(:number)")
 
 
 class Postgres:
@@ -41,24 +43,30 @@ class Postgres:
     def __init__(self, url: str) -> None:
         # Each statement must see what the last holder of a lock wrote, whatever the server's default isolation is.
         self._engine = _engine(url, isolation_level="READ COMMITTED", pool_pre_ping=True, pool_timeout=WAIT_SECONDS)
+        self._autocommitting = self._engine.execution_options(isolation_level="AUTOCOMMIT")
         self._held = _HeldLocks(_engine(url, isolation_level="AUTOCOMMIT", poolclass=NullPool))
         weakref.finalize(self, _disconnect, self._engine, self._held, os.getpid())
 
     def transaction(self, *, write: bool) -> AbstractContextManager[Connection]:
-        return self._engine.begin()
+        """At this isolation, a read gains nothing from BEGIN and COMMIT, and each is a round trip."""
+        return self._engine.begin() if write else self._autocommitting.connect()
+
+    def one_write(self) -> AbstractContextManager[Connection]:
+        return self._autocommitting.connect()
 
     def is_missing(self) -> bool:
         return False
 
     def lock(self, connection: Connection, names: Iterable[str]) -> None:
         for number in sorted(set(map(_lock_number, names))):  # One order for everyone, so nobody deadlocks.
-            connection.execute(text("SELECT pg_advisory_xact_lock(:number)"), {"number": number})
+            connection.execute(_LOCK, {"number": number})
 
     def try_to_hold(self, name: str) -> Unlock | None:
         number = _lock_number(name)
         return partial(self._held.release, number) if self._held.try_to_take(number) else None
 
-    def insert(self, table: Table) -> postgresql.Insert:
+    @staticmethod
+    def insert(table: Table) -> postgresql.Insert:
         return postgresql.insert(table)
 
 

@@ -6,7 +6,7 @@ import threading
 import time
 import weakref
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -45,6 +45,9 @@ class SQLite:
         finally:
             _turn.release()
 
+    def one_write(self) -> AbstractContextManager[Connection]:
+        return self.transaction(write=True)
+
     def is_missing(self) -> bool:
         try:
             self._path.stat()
@@ -68,7 +71,8 @@ class SQLite:
         file.close()
         return None
 
-    def insert(self, table: Table) -> sqlite.Insert:
+    @staticmethod
+    def insert(table: Table) -> sqlite.Insert:
         return sqlite.insert(table)
 
     def disconnect(self) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 from sqlalchemy import Double, literal, select, tuple_
 
 from apim_tools.storage.digests import digest, user_digest
+from apim_tools.storage.sql.backend import upsert
 from apim_tools.storage.sql.client import Client
 from apim_tools.storage.sql.tables import calls
 
@@ -27,18 +28,11 @@ class Trail:
 
     def begin(self, call_id: str, record: Mapping[str, Any]) -> None:
         """Does nothing if the call has a record already."""
-        row = _row(call_id, record)
-        with self._client.writing() as connection:
-            insert = self._client.backend.insert(calls)
-            connection.execute(insert.on_conflict_do_nothing(index_elements=["call"]), row)
+        self._write(_row(call_id, record))
 
     def finish(self, call_id: str, record: Mapping[str, Any]) -> None:
         """Replaces all but the time of the call's record, or adds one."""
-        row = _row(call_id, record)
-        with self._client.writing() as connection:
-            insert = self._client.backend.insert(calls)
-            replaced = {name: insert.excluded[name] for name in ("user_digest", "is_write", "record")}
-            connection.execute(insert.on_conflict_do_update(index_elements=["call"], set_=replaced), row)
+        self._write(_row(call_id, record), "user_digest", "is_write", "record")
 
     def read(self, user: str | None, since: datetime | None, writes: bool | None) -> Iterator[dict[str, Any]]:
         """A page at a time, so that a slow reader holds no connection."""
@@ -60,6 +54,10 @@ class Trail:
                 return
             last = tuple_(literal(rows[-1].time, Double), literal(rows[-1].number, calls.c.number.type))
             page = query.where(tuple_(calls.c.time, calls.c.number) > last)
+
+    def _write(self, row: dict[str, Any], *replaced: str) -> None:
+        with self._client.writing_once() as connection:
+            connection.execute(upsert(self._client.backend.insert, calls, ("call",), *replaced), row)
 
 
 def _row(call_id: str, record: Mapping[str, Any]) -> dict[str, Any]:

@@ -23,7 +23,7 @@ class Values:
         return stored
 
     def put(self, key: str, value: bytes) -> None:
-        with self._client.writing() as connection:
+        with self._client.writing_once() as connection:
             self._write(connection, key, value, replace_if=None)
 
     def get(self, key: str) -> bytes | None:
@@ -34,7 +34,7 @@ class Values:
         return stored
 
     def delete(self, key: str) -> None:
-        with self._client.writing() as connection:
+        with self._client.writing_once() as connection:
             connection.execute(approvals.delete().where(_has_key(key)))
 
     def _write(self, connection: Connection, key: str, value: bytes, replace_if: ColumnElement[bool] | None) -> None:
