@@ -6,6 +6,10 @@ from apim_tools.base.terminal import visible
 
 HEIGHT = "24em"
 
+# Mixed with the colour of the text around them, these are dark on a light page, and light on a dark one.
+GOOD = "color-mix(in srgb,#1f9d45 65%,currentColor)"
+BAD = "color-mix(in srgb,#f03830 65%,currentColor)"
+
 
 class Html(str):
     """Markup. `element` escapes every other string, so a description can't inject HTML."""
@@ -33,8 +37,13 @@ def code(text: str) -> Html:
 
 
 def block(text: str, height: str = HEIGHT) -> Html:
-    style = "margin:4px 0;padding:8px;background:#8881;white-space:pre-wrap;overflow-wrap:anywhere;line-height:1.4"
+    wrapping = "white-space:pre-wrap;word-break:normal;overflow-wrap:anywhere"  # Jupyter would break at any letter.
+    style = f"margin:4px 0;padding:8px;background:#8881;line-height:1.4;{wrapping}"
     return element("pre", text, style=f"{style};max-height:{height};overflow:auto")
+
+
+def progress_bar(done: int, total: int) -> Html:
+    return Html(f'<progress value="{done:d}" max="{total:d}"></progress>')
 
 
 def folded(summary: str, *children: str) -> Html:
@@ -47,5 +56,7 @@ def table(headings: tuple[str, ...], rows: list[list[str]], height: str = HEIGHT
         return element("tr", *(element(kind, cell, style=style) for cell in cells))
 
     head, body = element("thead", line("th", headings)), element("tbody", *(line("td", row) for row in rows))
-    whole = element("table", head, body, style="border-collapse:collapse;margin:4px 0;table-layout:auto")
-    return element("div", whole, style=f"max-height:{height};overflow:auto")
+    # In a narrow window the table scrolls by itself, rather than break its words or widen what is beside it.
+    width = "table-layout:auto;width:max-content;max-width:max(100%,60em)"
+    whole = element("table", head, body, style=f"border-collapse:collapse;margin:4px 0;{width}")
+    return element("div", whole, style=f"max-height:{height};overflow:auto;contain:inline-size")

@@ -78,7 +78,12 @@ class Inventory:
         self._lock = Lock()
         self._database = sqlite3.connect(":memory:", check_same_thread=False, isolation_level=None)
         self._database.execute(_TABLE)
-        self._database.executemany(_INSERT, ITEMS)
+        self.reset()
+
+    def reset(self) -> None:
+        with self._lock:
+            self._database.execute("DELETE FROM items")
+            self._database.executemany(_INSERT, ITEMS)
 
     def close(self) -> None:
         with self._lock:

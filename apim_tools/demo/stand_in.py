@@ -81,8 +81,10 @@ class _Turn:
 
 
 def _parse(tool: str, result: str) -> Any:
+    # A script's value may be followed by a list of the writes that were refused.
+    value = result.partition("\n")[0] if tool == "run_python" else result
     try:
-        return json.loads(result)
+        return json.loads(value)
     except ValueError:  # The store's replies are JSON, and a failure is prose.
         raise _Unanswered(f"I am sorry, but {tool} did not succeed: {result}") from None
 

@@ -60,6 +60,11 @@ class Store:
             Thread(target=self._server.serve_forever, args=(0.02,), name="apim-tools demo", daemon=True).start()
         return self
 
+    def reset(self) -> None:
+        """Put the sample items back, with their first prices and stock."""
+        if self._server is not None:
+            self._inventory.reset()
+
     def stop(self) -> None:
         if self._server is not None:
             self._server.shutdown()

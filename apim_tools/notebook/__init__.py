@@ -16,7 +16,7 @@ if not TYPE_CHECKING:
         try:
             from apim_tools.notebook.picker import Picker
         except ModuleNotFoundError as error:
-            if error.name not in ("ipywidgets", "traitlets"):
+            if error.name not in ("ipywidgets", "traitlets", "IPython"):
                 raise
             raise ImportError('the picker needs the extra "jupyter". In a clone: pip install ".[jupyter]"') from error
         return Picker

@@ -9,7 +9,9 @@ from typing import Any
 import ipywidgets as widgets
 
 from apim_tools.base.errors import APIMError, SettingsError, SourceError
-from apim_tools.base.html import block, element, panel
+from apim_tools.base.html import block, panel
+from apim_tools.base.progress import watching
+from apim_tools.catalog.blueprint import Blueprint
 from apim_tools.catalog.display import catalog_html
 from apim_tools.catalog.function import blueprint_of
 from apim_tools.generate.gateways.folder import Folder
@@ -17,8 +19,9 @@ from apim_tools.generate.gateways.gateway import Gateway
 from apim_tools.generate.generator import FunctionGenerator
 from apim_tools.generate.sources.address import whole_address
 from apim_tools.model.description import Source
-from apim_tools.notebook.preview import Preview, operation_names
+from apim_tools.notebook.preview import Preview, names_of, tools_by_label
 from apim_tools.notebook.selection import Selection
+from apim_tools.notebook.status import Status
 from apim_tools.notebook.ticks import Ticks, show
 
 _ALL, _TAGS, _PATHS = "All paths", "Tags", "Paths and methods"
@@ -26,6 +29,7 @@ _SEARCH_HINTS = {_TAGS: "Search the tags", _PATHS: "Search by method, path or to
 _NO_PREFERENCE = "No preference (JSON first)"
 # These follow the service's own, since an operation that takes `*/*` can be sent any of them.
 _COMMON_TYPES = ("application/json", "application/xml", "application/x-www-form-urlencoded", "multipart/form-data")
+_STAGES = ("projects", "services", "versions", "base URLs", "description", "tools")
 _HEIGHT = "17em"  # The form, the table and the code then fit on one screen.
 
 
@@ -54,11 +58,13 @@ class Picker(widgets.VBox):  # type: ignore[misc]
         self._source: Source | None = None
         self._preview: Preview | None = None
         self._choices: dict[str, dict[str, str]] = {}
+        self._tools: dict[str, Blueprint] = {}
         self._result: Selection | str = ""
-        self._outcome = widgets.HTML()
+        self._status = Status()
         self._ticks = {kind: Ticks(hint, partial(self._update, self._refresh)) for kind, hint in _SEARCH_HINTS.items()}
-        super().__init__([self._build_form(), *(ticks.widget for ticks in self._ticks.values()), self._outcome])
-        self._update(self._list_projects)
+        super().__init__([self._build_form(), *(ticks.widget for ticks in self._ticks.values()), self._status.widget])
+        with self._status.shown_alone():
+            self._update(self._list_projects)
 
     @property
     def generator(self) -> FunctionGenerator:
@@ -115,18 +121,21 @@ class Picker(widgets.VBox):  # type: ignore[misc]
             return
         self._busy = True
         try:
-            step()
+            with watching(self._status.show_progress):
+                step()
         except Exception as error:  # Jupyter would hide it in a log, and leave the last table standing.
             self._result = str(error) if isinstance(error, APIMError) else f"{type(error).__name__}: {error}"
-            fault = element("div", self._result, style="color:#d1342f;white-space:pre-wrap")
-            self._outcome.value = panel(fault, "Press Reload to try again. Your choices are kept.")
+            self._status.show_fault(self._result)
         finally:
             self._busy = False
             needs_url = self._source is not None and not self._base_url.options
             show(self._own_url, needs_url)
             show(self._base_url, not needs_url)
-            for kind, ticks in self._ticks.items():
-                show(ticks.widget, self._filter.value == kind and bool(self._choices.get(kind)))
+            self._show_ticks()
+
+    def _show_ticks(self) -> None:
+        for kind, ticks in self._ticks.items():
+            show(ticks.widget, self._filter.value == kind and bool(self._choices.get(kind)))
 
     def _list_projects(self) -> None:
         self._refill(self._project, self._gateway.projects)
@@ -150,8 +159,11 @@ class Picker(widgets.VBox):  # type: ignore[misc]
 
     def _refill(self, dropdown: Any, look_up: Callable[..., Sequence[str]]) -> None:
         level = self._cascade.index(dropdown)
-        self._wait_for("Asking the gateway...")
-        self._source, self._preview, self._choices = None, None, {}
+        self._begin_loading(_STAGES[level])
+        self._source = None
+        self._preview = None
+        self._choices = {}
+        self._show_ticks()
         for later in self._cascade[level:]:
             later.options = ()
         self._offer(dropdown, look_up(*self._names()[:level]))
@@ -174,17 +186,18 @@ class Picker(widgets.VBox):  # type: ignore[misc]
         if self._source is None:
             self._list_projects()
             return
+        self._begin_loading("description")
         description = self._source.fetch(self._preview.description if self._preview else None)
         if self._preview is None or description != self._preview.description:
             self._preview = Preview(description)
+        self._begin_loading("tools")
         self._offer_choices(self._preview)
         filters = self._filters()
         if all(filters.values()):
             catalog = self._preview.catalog(self._settings(), filters)
             self._result = Selection(self._gateway, self._names(), self._source, self._settings() | filters)
-            self._outcome.value = catalog_html(map(blueprint_of, catalog), catalog.warnings, _HEIGHT) + panel(
-                block(self._result.code(), _HEIGHT)
-            )
+            table = catalog_html(map(blueprint_of, catalog), catalog.warnings, _HEIGHT)
+            self._status.show(table + panel(block(self._result.code(), _HEIGHT)))
         elif self._filter.value == _TAGS and not self._choices[_TAGS]:
             self._wait_for(f'This service has no tags. Set the filter type to "{_PATHS}" instead.')
         else:
@@ -193,12 +206,20 @@ class Picker(widgets.VBox):  # type: ignore[misc]
     def _offer_choices(self, preview: Preview) -> None:
         self._offer(self._content_type, list(dict.fromkeys([_NO_PREFERENCE, *preview.content_types, *_COMMON_TYPES])))
         everything = preview.catalog(self._settings(), {})
-        self._choices = {_TAGS: dict.fromkeys(everything.tags(), ""), _PATHS: operation_names(everything)}
+        self._tools = tools_by_label(everything)
+        names = {label: names_of(tool) for label, tool in self._tools.items()}
+        self._choices = {_TAGS: dict.fromkeys(everything.tags(), ""), _PATHS: names}
         for kind, ticks in self._ticks.items():
             ticks.offer(self._names()[:2], self._choices[kind])
 
+    def _begin_loading(self, stage: str) -> None:
+        """Takes the last table away, which would otherwise pass for that of the new choice."""
+        self._result = f"Loading the {stage}..."
+        self._status.show_bar(self._result, _STAGES.index(stage), len(_STAGES))
+
     def _wait_for(self, message: str) -> None:
-        self._result, self._outcome.value = message, panel(message)
+        self._result = message
+        self._status.show(panel(message))
 
     def _names(self) -> tuple[str, str, str]:
         return self._project.value, self._service.value, self._version.value
@@ -216,10 +237,8 @@ class Picker(widgets.VBox):  # type: ignore[misc]
         if self._filter.value == _TAGS:
             return {"tags": self._ticks[_TAGS].ticked()}
         if self._filter.value == _PATHS:
-            paths: dict[str, list[str]] = {}
-            for method, path in (choice.split(" ", 1) for choice in self._ticks[_PATHS].ticked()):
-                paths.setdefault(path, []).append(method)
-            return {"paths": paths}
+            # `paths=` would select every tool that shares a path, and would read a `*` in one as a glob.
+            return {"operations": [self._tools[label].name for label in self._ticks[_PATHS].ticked()]}
         return {}
 
 

@@ -1,9 +1,11 @@
 """A service's latest tools, and the choices that they give a form."""
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
+from apim_tools.catalog.blueprint import Blueprint
 from apim_tools.catalog.catalog import Catalog
 from apim_tools.catalog.function import blueprint_of
 from apim_tools.generate.generator import FunctionGenerator
@@ -42,13 +44,20 @@ class Preview:
         return sorted(name for name in found if media.is_sendable(name) and "*" not in name)
 
 
-def operation_names(catalog: Catalog) -> dict[str, str]:
-    """Maps each "METHOD /path" to its tool's name and operationId."""
-    names: dict[str, list[str]] = {}
-    for function in catalog:
-        operation = blueprint_of(function).operation
-        names.setdefault(f"{operation.method} {operation.path}", []).extend([function.name, operation.operation_id])
-    return {choice: " ".join(dict.fromkeys(both)) for choice, both in names.items()}
+def tools_by_label(catalog: Catalog) -> dict[str, Blueprint]:
+    """A tool's label is "METHOD /path". Where several tools share that, each label ends with its tool's name."""
+    tools = [blueprint_of(function) for function in catalog]
+    sharing = Counter(map(_route, tools))
+    return {_route(tool) if sharing[_route(tool)] == 1 else f"{_route(tool)} ({tool.name})": tool for tool in tools}
+
+
+def names_of(tool: Blueprint) -> str:
+    """The tool's name, and its operationId where that differs."""
+    return " ".join(dict.fromkeys([tool.name, tool.operation.operation_id]))
+
+
+def _route(tool: Blueprint) -> str:
+    return f"{tool.operation.method} {tool.operation.path}"
 
 
 def _content_types(document: Document, operation: dict[str, Any]) -> Iterator[str]:

@@ -34,8 +34,6 @@ class Selection:
 def _literal(value: Any) -> str:
     if isinstance(value, str) or len(repr(value)) <= _WIDEST:
         return repr(value)
-    if isinstance(value, dict):
-        return "{" + _lines([f"{key!r}: {inner!r}" for key, inner in value.items()]) + "}"
     return "[" + _lines([repr(inner) for inner in value]) + "]"
 
 

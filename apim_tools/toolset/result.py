@@ -4,11 +4,12 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from apim_tools.base.html import block, code, element, panel, table
+from apim_tools.base.html import Html, block, code, element, panel, table
 from apim_tools.base.terminal import spelled_out
 
 _MOST_ROWS = 300
 _LONGEST_CELL = 500
+_LONGEST_CALL = 60
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,15 +35,33 @@ class Question:
     changes: list[dict[str, Any]] = field(default_factory=list)
 
     def _repr_html_(self) -> str:
-        parts = [element("b", f"{self.name} waits for approval"), block(self.text)]
+        parts = [element("b", f"{self.name} waits for approval")]
         if self.changes:
-            numbered = any("call" in change for change in self.changes)
-            headings = ("Call", "Field", "Before", "After")
-            rows = [_cells(change) for change in self.changes[:_MOST_ROWS]]
-            parts.append(table(headings, rows) if numbered else table(headings[1:], [row[1:] for row in rows]))
+            parts.append(self._table())
         if len(self.changes) > _MOST_ROWS:
             parts.append(element("div", f"The table has the first {_MOST_ROWS} of {len(self.changes):,} changes."))
-        return panel(*parts)
+        # Only the text has the user, the fixed values and the read that the changes rest on, so it is never folded.
+        return panel(*parts, block(self.text))
+
+    def _table(self) -> Html:
+        headings = ("Field", "Before", "After")
+        shown = self.changes[:_MOST_ROWS]
+        calls = self._call_labels()
+        if not calls:
+            return table(headings, [_cells(change) for change in shown])
+        return table(("Call", *headings), [[calls[change["call"]], *_cells(change)] for change in shown])
+
+    def _call_labels(self) -> dict[int, str]:
+        """Each call of a `call_each` by its index: its arguments where they can be told, and otherwise that index.
+
+        An index also counts the calls that need no approval, which `arguments` leaves out. So the two can be paired
+        only where every call in `arguments` has a change.
+        """
+        indexes = sorted({change["call"] for change in self.changes if "call" in change})
+        calls = self.arguments.get("calls")
+        if indexes and isinstance(calls, list) and len(calls) == len(indexes):
+            return {index: _value(call, _LONGEST_CALL) for index, call in zip(indexes, calls, strict=True)}
+        return {index: str(index) for index in indexes}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,11 +87,13 @@ class Result:
 
 def _cells(change: dict[str, Any]) -> list[str]:
     name = code(spelled_out(str(change["field"])))
-    return [str(change.get("call", "")), name, _value(change.get("before")), _value(change.get("after"))]
+    return [name, _value(change.get("before")), _value(change.get("after"))]
 
 
-def _value(value: Any) -> str:
+def _value(value: Any, longest: int = _LONGEST_CELL) -> str:
     if value is None:
         return element("i", "no value")
     text = spelled_out(json.dumps(value, ensure_ascii=False))
-    return code(text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}…")
+    shown = code(text if len(text) <= longest else f"{text[:longest]}…")
+    # A long value without spaces would otherwise push the "After" column out of view.
+    return element("div", shown, style="max-width:40ch;overflow-wrap:break-word")

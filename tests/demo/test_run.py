@@ -137,3 +137,5 @@ def test_the_restock_task_pages_adds_up_and_writes_with_one_approval(framework, 
     assert "all_items" in output and output.count("Approve 5 calls of updateItem") == 1
     assert "Of 15 items, 5 had" in answer(output) and "W-102, W-401, W-402, W-404, M-101" in answer(output)
     assert f"EUR {15 * 219 + 14 * 75 + 16 * 129 + 20 * 95 + 13 * 159:,}" in answer(output)
+    for sku, stock in {"W-102": 5, "W-401": 6, "W-402": 4, "W-404": 0, "M-101": 7}.items():
+        assert f'Against getItem {{"sku": "{sku}"}}:\n    stock: {stock} → 20\n' in output

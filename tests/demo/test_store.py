@@ -59,3 +59,13 @@ def test_a_stopped_store_comes_back_at_its_address(store):
 def test_a_store_that_never_ran_says_how_to_start_it():
     with pytest.raises(SettingsError, match=r"start\(\)"):
         _ = Store().url
+
+
+def test_a_reset_puts_the_sample_items_back(store, client):
+    first = client.get("/inventory").json()
+    client.post("/inventory", json=SCARF)
+    client.patch("/inventory/W-101", json={"stock": 0})
+    client.delete("/inventory/W-102")
+    assert client.get("/inventory").json() != first
+    store.reset()
+    assert client.get("/inventory").json() == first

@@ -1,5 +1,6 @@
 """The notebooks, changed in the ways that they invite."""
 
+import ast
 import json
 import re
 from pathlib import Path
@@ -23,7 +24,7 @@ def description(server):
     return describe({"/books": {"get": {"operationId": "listBooks"}, "post": {"operationId": "addBook"}}}, server.url)
 
 
-@pytest.mark.parametrize("notebook", sorted(NOTEBOOKS.glob("0[123]*.ipynb")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("notebook", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
 def test_links_stay_within_the_folder_that_jupyter_serves(notebook):
     links = re.findall(r"\]\((?!https:)([^)#]+)", text_of(notebook, "markdown"))
     assert set(links) <= {path.name for path in NOTEBOOKS.iterdir()}
@@ -35,9 +36,20 @@ def test_the_first_notebook_prints_each_calls_route_and_url(capsys):
     assert re.search(r"route: weather\n  resolved URL: GET http://\S+/weather/Paris\n", capsys.readouterr().out)
 
 
+@pytest.mark.slow
+async def test_the_fourth_notebooks_agent_says_that_a_rejected_restock_changed_nothing(capsys):
+    program = text_of(NOTEBOOKS / "04-workspace-and-code.ipynb", "code")
+    await eval(compile(program, "notebook", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), {})
+    assert "2 had fewer than 5 in stock. None was restocked." in capsys.readouterr().out
+
+
 def run_your_own_api(capsys, replacements):
     program = text_of(NOTEBOOKS / "03-your-own-api.ipynb", "code")
-    for start, line in {r"router = .*# Yours": "router = Router(default=Bearer('mine'))", **replacements}.items():
+    yours = {
+        "router = .*# Yours": "router = Router(default=Bearer('mine'))",
+        "name, arguments = .*# Yours": "name, arguments = 'listBooks', {}",
+    }
+    for start, line in (yours | replacements).items():
         program, count = re.subn(f"(?m)^{start}.*", lambda _, line=line: line, program)
         assert count == 1
     exec(program, {})
@@ -45,10 +57,11 @@ def run_your_own_api(capsys, replacements):
 
 
 @pytest.mark.slow
-def test_the_three_lines_put_the_agent_on_your_api(description, capsys):
+def test_the_four_lines_put_the_agent_on_your_api(server, description, capsys):
     lines = {"source = .*# Yours": f"source = {description!r}", "filters = .*# Yours": "filters = {'read_only': True}"}
     printed = run_your_own_api(capsys, lines)
     assert "Tools: listBooks\n" in printed and "added: getUser" in printed
+    assert [(sent.path, sent.headers["Authorization"]) for sent in server.received] == [("/books", "Bearer mine")]
 
 
 @pytest.mark.slow

@@ -7,6 +7,7 @@ import ipywidgets as widgets
 import pytest
 
 from apim_tools import Folder, SettingsError, SnapLogic
+from apim_tools.base.progress import report
 from apim_tools.demo import Store
 from apim_tools.notebook import Picker
 from tests.loopback import describe
@@ -273,3 +274,31 @@ def test_the_users_url_is_kept_across_versions_but_not_services(tmp_path):
 def test_without_ipywidgets_the_extra_is_named():
     program = "import sys; sys.modules['ipywidgets'] = None; from apim_tools.notebook import Picker"
     assert '".[jupyter]"' in subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
+
+
+def test_each_tick_selects_one_tool_where_paths_overlap(tmp_path):
+    ends = {"{id}": "move", "{id}#share": "share", "{id}?part=lock": "lock", "*": "putAny"}
+    paths = {f"/files/{end}": {"put": {"operationId": name}} for end, name in ends.items()}
+    picker = Picker(write(tmp_path, {"p/s/v1": describe(paths)}))
+    control(picker, "Filter type").value = "Paths and methods"
+    selected = []
+    for label in boxes(picker):
+        control(picker, label).value = True
+        selected.append(names(picker))
+        control(picker, label).value = False
+    assert selected == [[name] for name in ends.values()]
+
+
+def test_the_progress_of_long_work_is_shown_as_text_in_about_a_hundred_steps(picker, monkeypatch):
+    def list_slowly(gateway):
+        for done in range(1, 5001):
+            report("Reading <b>", done, 5000)
+        return ["retail"]
+
+    seen = []
+    next(shown(picker, widgets.HTML)).observe(lambda change: seen.append(change.new), "value")
+    monkeypatch.setattr(Folder, "projects", list_slowly)
+    press(picker, "Reload")
+    reading = [html for html in seen if "Reading &lt;b&gt;" in html]
+    assert len(reading) == 100 and "2,500 of 5,000" in reading[49]
+    assert "3 tools" in outcome(picker) and "<progress" not in outcome(picker)
