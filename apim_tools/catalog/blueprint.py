@@ -8,6 +8,7 @@ import httpx
 from msgspec.structs import replace
 
 from apim_tools.base.errors import SettingsError
+from apim_tools.catalog.details import BuiltDetails, StoredDetails
 from apim_tools.catalog.membership import Membership
 from apim_tools.model.definition import Definition
 from apim_tools.model.operation import Operation, Place, SchemaTable
@@ -18,6 +19,7 @@ from apim_tools.request.builder import RequestBuilder
 from apim_tools.request.dialects.translation import Portable, Translation, needs_translation
 from apim_tools.schema.layout import Layout
 from apim_tools.storage.cache import Cache
+from apim_tools.storage.slot import Slot
 
 Evaluate = Callable[[Callable[[Any], Any], str], Awaitable[Any]]
 """Calls one of the user's functions with the `Call`. The string says what that function is for."""
@@ -26,10 +28,8 @@ Evaluate = Callable[[Callable[[Any], Any], str], Awaitable[Any]]
 class Blueprint(Definition, frozen=True, dict=True, weakref=True):
     """All that the library knows of a function. `Function` is its public face, and `blueprint_of` leads here."""
 
-    portable: Portable
     operation: Operation
-    layout: Layout
-    table: SchemaTable
+    details: BuiltDetails | StoredDetails
     fixed: Mapping[str, Any]
     validate: bool
     endpoints: Endpoints
@@ -46,6 +46,8 @@ class Blueprint(Definition, frozen=True, dict=True, weakref=True):
     """The generator's `cache=`, where search keeps its vectors."""
     membership: Membership | None = None
     """None for a service that is in no project."""
+    slot: Slot | None = None
+    """Where the service's functions lie in the cache. The slot of their search index is derived from it."""
 
     def __repr__(self) -> str:
         return f"<Blueprint {self.name}>"  # A fixed value may be a secret.
@@ -53,6 +55,18 @@ class Blueprint(Definition, frozen=True, dict=True, weakref=True):
     @property
     def definition(self) -> Definition:
         return Definition(self.name, self.description, self.schema, self.metadata, self.dialect)
+
+    @property
+    def portable(self) -> Portable:
+        return self.details.portable
+
+    @property
+    def layout(self) -> Layout:
+        return self.details.layout
+
+    @property
+    def table(self) -> SchemaTable:
+        return self.details.table
 
     @cached_property
     def builder(self) -> RequestBuilder:

@@ -7,10 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
 from itertools import cycle
+from shutil import get_terminal_size
 from threading import Event, Thread
 
 import httpx
 
+from apim_tools.base.progress import watching
 from apim_tools.base.terminal import columns, echo, one_line
 from apim_tools.catalog.overview import HEADINGS, Row
 
@@ -52,11 +54,24 @@ def show_request(request: httpx.Request) -> None:
 @contextmanager
 def progress(task: str | Callable[[], str]) -> Iterator[None]:
     """Say on standard error what is going on, once it has proved slow. A function gives a text that changes."""
-    done, describe = Event(), (lambda: task) if isinstance(task, str) else task
-    thread = Thread(target=_spin if sys.stderr.isatty() else _mention, args=(describe, done), daemon=True)
+    done = Event()
+    stage = ""
+
+    def note(label: str, count: int, total: int) -> None:
+        nonlocal stage
+        stage = f" ({label.lower()}, {count} of {total})" if total > 1 else ""
+
+    def describe() -> str:
+        return task if isinstance(task, str) else task()
+
+    if sys.stderr.isatty():
+        thread = Thread(target=_spin, args=(lambda: describe() + stage, done), daemon=True)
+    else:
+        thread = Thread(target=_mention, args=(describe, done), daemon=True)
     thread.start()
     try:
-        yield
+        with watching(note):
+            yield
     finally:
         done.set()
         thread.join()
@@ -85,9 +100,12 @@ def _spin(task: Callable[[], str], done: Event) -> None:
     if done.wait(_QUIET_SECONDS_ON_SCREEN):
         return
     frames = cycle("|/-\\")
+    width = 0
     while not done.wait(0.1):
-        print(f"{next(frames)} {task()}...", end="\r", file=sys.stderr, flush=True)
-    print(" " * (len(task()) + 5), end="\r", file=sys.stderr, flush=True)
+        line = f"{next(frames)} {task()}..."[: get_terminal_size().columns - 1]  # A line that wraps can't be redrawn.
+        width = max(width, len(line))
+        print(line.ljust(width), end="\r", file=sys.stderr, flush=True)
+    print(" " * width, end="\r", file=sys.stderr, flush=True)
 
 
 def _mention(task: Callable[[], str], done: Event) -> None:

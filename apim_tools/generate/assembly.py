@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 
 from msgspec import structs
 
+from apim_tools.base.progress import report
 from apim_tools.catalog.blueprint import Blueprint
 from apim_tools.catalog.catalog import Catalog
 from apim_tools.catalog.function import Function, blueprint_of
@@ -132,10 +133,11 @@ class _Assembly:
 
     def build_services(self, earlier: Mapping[str, BuiltService]) -> dict[str, BuiltService]:
         services = {}
-        for name, service in self._fetched.services.items():
+        for done, (name, service) in enumerate(self._fetched.services.items(), 1):
             built = self._build_or_reuse(name, service, earlier.get(name))
             if built:
                 services[name] = built
+            report("Building services", done, len(self._fetched.services))
         return services
 
     def _build_or_reuse(self, name: str, service: Parsed, earlier: BuiltService | None) -> BuiltService | None:
@@ -156,8 +158,7 @@ class _Assembly:
     def _inputs(self, name: str, service: Parsed) -> ServiceInputs:
         pins = self._pins_of(name)
         rivals = Rivals(self._taken(name, pins), self._other_prefixes(name))
-        in_project = self._fetched.project is not None
-        return ServiceInputs(service, self._settings_of(name), self._filters, pins, rivals, in_project)
+        return ServiceInputs(service, self._settings_of(name), self._filters, pins, rivals)
 
     def _pins_of(self, name: str) -> Pins:
         return self.pins.of(name, self._settings.service_name or self._fetched.services[name].name)

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from apim_tools.base.errors import SourceError
 from apim_tools.base.limits import MAX_ARGUMENTS
 from apim_tools.catalog.blueprint import Blueprint
+from apim_tools.catalog.details import BuiltDetails
 from apim_tools.catalog.function import Function
 from apim_tools.catalog.membership import Standing
 from apim_tools.generate.compression import PackedResponses, Parsed, without_fields
@@ -70,8 +71,6 @@ class ServiceInputs:
     filters: Filters
     pins: Pins
     rivals: Rivals
-    in_project: bool
-    """A project's functions keep no reference to their description, to save memory."""
 
 
 def build_service(inputs: ServiceInputs) -> tuple[BuiltService, Pins]:
@@ -89,7 +88,6 @@ class _Builder:
         self._parsed = inputs.parsed
         self._settings = settings
         self._filters = inputs.filters
-        self._in_project = inputs.in_project
         self._warnings: list[str] = []
         self._at = service.document.description.location
         self._naming = Naming(inputs.parsed, settings, self.pins.overridden, self.pins.salt)
@@ -117,7 +115,7 @@ class _Builder:
             blueprints = {key: self._pinned(key, blueprint) for key, blueprint in blueprints.items()}
         else:
             self.pins.settle((key, blueprint.operation) for key, blueprint in blueprints.items())
-        built = [_packed(blueprint) if self._in_project else blueprint for blueprint in blueprints.values()]
+        built = [_packed(blueprint) if self._parsed.is_packed else blueprint for blueprint in blueprints.values()]
         self._siblings += siblings_of((blueprint.name, blueprint.operation) for blueprint in built)
         unaddressed = sum(blueprint.operation.server is None for blueprint in built)
         if self._no_address:
@@ -202,7 +200,7 @@ class _Builder:
         if self._no_address:
             operation = replace(operation, server=None)
         metadata = self._metadata(operation)
-        if self._filters.excludes and any(exclude(decode(encode(metadata))) for exclude in self._filters.excludes):
+        if self._filters.excludes and self._filters.is_excluded(encode(metadata)):
             self._excluded += 1
             return None
         blueprint = self._lay_out(entry, operation, metadata)
@@ -228,10 +226,8 @@ class _Builder:
             schema,
             metadata,
             settings.dialect,
-            portable,
             operation,
-            layout,
-            table,
+            BuiltDetails(portable, layout, table),
             fixed,
             settings.validate,
             self._service.endpoints,

@@ -1,7 +1,7 @@
 """Keeps a project's services small: a parsed description takes several times the memory of its text.
 
-So a service is parsed only while its tools are built, and its text is kept compressed. A lone service is not packed,
-and its replies are read only when they are needed.
+So a service is parsed only while its tools are built, and its text is kept compressed. A lone service is packed
+only for a cache. Otherwise its replies are read only when they are needed.
 """
 
 import zlib
@@ -14,27 +14,70 @@ from msgspec import Raw, msgpack, structs
 from apim_tools.model.description import Description
 from apim_tools.model.operation import Responses
 from apim_tools.openapi.document import Document, Edit
+from apim_tools.openapi.files import Files
+from apim_tools.openapi.responses import declared_types
 from apim_tools.openapi.service import ListedOperation, Service
+from apim_tools.storage.slot import Slot
 
 _QUICKEST = 1
 
 
-class Parsed:
-    """One version of a service, with what is known of it without opening it."""
+class Summary(msgspec.Struct, frozen=True):
+    """What is known of a service without opening it."""
 
-    def __init__(self, service: Service, edit: Edit | None, *, pack: bool) -> None:
+    name: str
+    version: str
+    title: str
+    entries: list[ListedOperation]
+    warnings: list[str]
+    unmatched: list[str]
+    """A warning for each action of an overlay that changed nothing."""
+
+
+class Parsed:
+    """One version of a service."""
+
+    def __init__(
+        self,
+        description: Description,
+        summary: Summary,
+        files: Files,
+        edit: Edit | None,
+        slot: Slot | None,
+        service: Service | None = None,
+        as_json: bytes | None = None,
+    ) -> None:
+        self.is_packed = service is None
+        self.entries = without_fields(summary.entries) if self.is_packed else summary.entries
+        self.summary = structs.replace(summary, entries=self.entries)
+        self.name = summary.name
+        self.version = summary.version
+        self.unmatched = summary.unmatched
+        self.location = description.location
+        self.files = files
+        self.slot = slot
+        """Where the summary lies in the cache. The slots of what is built from the service are derived from it."""
+        self._edit = edit
+        self._service = service
+        self._json = as_json
+        self._description = description
+        self._text = None
+        if self.is_packed and isinstance(description.content, bytes):
+            self._description = replace(description, content=b"")
+            self._text = zlib.compress(description.content, _QUICKEST)
+
+    @classmethod
+    def of(cls, service: Service, edit: Edit | None, slot: Slot | None, *, pack: bool) -> "Parsed":
         document = service.document
-        self.name, self.version, self._title = service.name, service.version, str(service)
-        self.location, self.files, self.unmatched = document.description.location, document.files, document.unmatched
-        self.entries = without_fields(service.entries) if pack else service.entries
-        self._service, self._edit, self._warnings = None if pack else service, edit, document.warnings
-        self._json = _as_json(document) if pack else None
-        self._description, self._text = document.description, None
-        if pack and isinstance(content := document.description.content, bytes):
-            self._description, self._text = replace(self._description, content=b""), zlib.compress(content, _QUICKEST)
+        summary = Summary(
+            service.name, service.version, str(service), service.entries, document.warnings, document.unmatched
+        )
+        if pack:
+            return cls(document.description, summary, document.files, edit, slot, as_json=_as_json(document))
+        return cls(document.description, summary, document.files, edit, slot, service)
 
     def __str__(self) -> str:
-        return self._title
+        return self.summary.title
 
     @property
     def description(self) -> Description:
@@ -47,7 +90,8 @@ class Parsed:
             document = Document(replace(self._description, content=zlib.decompress(self._json)))
         else:
             document = Document(self.description, edit=self._edit)
-        document.files, document.warnings = self.files, self._warnings
+        document.files = self.files
+        document.warnings = self.summary.warnings
         return Service(document)
 
     def close(self, service: Service) -> None:
@@ -79,10 +123,11 @@ class PackedResponses(msgspec.Struct, frozen=True, gc=False):
     media_types: str | None
     header_names: tuple[str, ...]
     names: bytes
+    declared_types: str
 
     @classmethod
     def of(cls, responses: Responses) -> "PackedResponses":
-        return cls(responses.accept(), responses.headers(), _packed(responses.outline()))
+        return cls(responses.accept(), responses.headers(), _packed(responses.outline()), declared_types(responses))
 
     def accept(self) -> str | None:
         return self.media_types

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase, translate
 from typing import Any, Protocol
 
+from msgspec.json import decode
+
 from apim_tools.base.errors import FilterError, hint
 from apim_tools.openapi.service import ListedOperation, Service
 
@@ -56,6 +58,10 @@ class Filters:
     def needs_names(self) -> bool:
         """Whether a rule looks at an entry's `names` or `is_read`, which take time to fill in."""
         return any(isinstance(rule, Operations | _ReadOnly) for rule in self.rules)
+
+    def is_excluded(self, metadata: bytes) -> bool:
+        """Takes an operation's metadata as JSON, so that each predicate gets a copy of its own."""
+        return any(exclude(decode(metadata)) for exclude in self.excludes)
 
     def select(self, entries: list[ListedOperation]) -> list[ListedOperation]:
         for rule in self.rules:

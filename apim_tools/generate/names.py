@@ -6,6 +6,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from hashlib import sha256
 
 from apim_tools.generate.compression import Parsed
@@ -111,6 +112,7 @@ def _route(entry: ListedOperation) -> str:
     return written if entry.path.query or entry.path.placeholders or "#" in written else entry.path.template
 
 
+@lru_cache(maxsize=4096)  # Each service of a project asks for that of every other.
 def service_prefix(service: str) -> str:
     """What begins the names of a service's tools in a project."""
     name = _cleaned(service) or with_hash("api", service)

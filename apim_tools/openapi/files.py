@@ -18,10 +18,9 @@ class Unresolved(Exception):
 
 
 @dataclass
-class _File:
+class File:
     source: Source | None = None
     description: Description | None = None
-    data: Any = None
     failure: str = ""
 
 
@@ -29,18 +28,28 @@ class Files:
     def __init__(self, root: Description, warnings: list[str], earlier: "Files | None") -> None:
         self._root = replace(root, content=b"")  # This may outlive the text.
         self._warnings = warnings
-        self._files: dict[str, _File] = {}
+        self._files: dict[str, File] = {}
+        self._data: dict[str, Any] = {}
         self._bytes = len(root.content)
         # A file that could be read before and now can't is a source that is down, not a sloppy reference.
         self._expected = earlier.found() if earlier else set()
 
     def data(self, name: str, *, fetch: bool) -> Any:
-        if name not in self._files and fetch:
-            self._files[name] = self._load(name)
-        file = self._files.get(name, _File())
+        file = self.fetch(name) if fetch else self._files.get(name, File())
         if file.description is None:
             raise Unresolved(file.failure)
-        return file.data
+        if name not in self._data:
+            self._data[name] = self._parse(name, file.description)
+        return self._data[name]
+
+    def fetch(self, name: str) -> File:
+        """The file, not yet parsed."""
+        if name not in self._files:
+            self._files[name] = self._load(name)
+        return self._files[name]
+
+    def asked_for(self) -> list[str]:
+        return list(self._files)
 
     def found(self) -> set[str]:
         """The names of the files that could be read."""
@@ -49,11 +58,11 @@ class Files:
     def changed(self) -> bool:
         return any(_has_changed(file) for file in self._files.values())
 
-    def _load(self, name: str) -> _File:
+    def _load(self, name: str) -> File:
         if len(self._files) >= MAX_FILES:
             raise SourceError(f"{self._root.location} refers to more files than the limit of {MAX_FILES:,}.")
         if self._root.neighbour is None:
-            return _File(failure="this source cannot refer to other files")
+            return File(failure="this source cannot refer to other files")
         source = None
         try:
             source = self._root.neighbour(name)
@@ -61,8 +70,8 @@ class Files:
         except SourceError as error:
             if name in self._expected:
                 raise
-            return _File(source, failure=str(error).rstrip("."))
-        return _File(source, description, self._parse(name, description))
+            return File(source, failure=str(error).rstrip("."))
+        return File(source, description)
 
     def _parse(self, name: str, description: Description) -> Any:
         given = description.content
@@ -78,7 +87,7 @@ class Files:
         return data
 
 
-def _has_changed(file: _File) -> bool:
+def _has_changed(file: File) -> bool:
     try:
         return file.source is not None and file.source.fetch(file.description) != file.description
     except SourceError:

@@ -62,6 +62,10 @@ class Endpoints:
             if name and path:
                 self._by_prefix.setdefault(path.strip("/"), (name, words(endpoint.get("tags"))))
 
+    def as_declared(self) -> list[dict[str, Any]]:
+        """What the constructor takes to make these endpoints again."""
+        return [{"name": name, "path": f"/{path}", "tags": tags} for path, (name, tags) in self._by_prefix.items()]
+
     def of(self, path: str) -> tuple[str, list[str]]:
         """The endpoint's name and tags."""
         segments = path.strip("/").split("/")

@@ -7,6 +7,7 @@ from functools import lru_cache, partial
 from typing import Any, Generic, NamedTuple, SupportsIndex
 
 from apim_tools.base.errors import SettingsError
+from apim_tools.base.progress import report, shown_on_terminal
 from apim_tools.search.english import terms
 from apim_tools.search.keywords import Keywords
 from apim_tools.search.meaning import Meaning
@@ -36,7 +37,11 @@ class Index(Generic[S]):
         self.services = by_service(functions)
         self._functions = [function for own in self.services.values() for function in own]
         self._numbers = {function.name: number for number, function in enumerate(self._functions)}
-        parts = {service_index(own): own for own in self.services.values()}
+        parts = {}
+        with shown_on_terminal():
+            for done, own in enumerate(self.services.values(), 1):
+                parts[service_index(own)] = own
+                report("Indexing services", done, len(self.services))
         self._keywords = Keywords(list(parts))
         self._meaning = Meaning(parts)
         self._visible = lru_cache(_KEPT_VIEWS)(partial(Visible, self.services, self._numbers, self._keywords.text))

@@ -130,7 +130,7 @@ class _Ranking:
     def _for_ids(self, chances: Scores) -> Iterator[Scores]:
         for number in filter(lambda number: chances[number] > NEGLIGIBLE, chances):
             first, service = self._index.homes[number]
-            for suppliers in service.links.suppliers[number - first]:
+            for suppliers in service.links.suppliers_for(number - first):
                 yield self._among(first, suppliers, SUPPLIER_SHARE * min(1, chances[number]))
 
     def _for_lookups(self, best: int) -> Iterator[Scores]:

@@ -6,7 +6,10 @@ A `thing` is the term for what an id identifies: the thing of `order_id` is `ord
 import heapq
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from apim_tools.search.english import IDS, KEYS, KINDS, ME, PEOPLE, USER, Action, terms
 from apim_tools.search.profile import Argument, Profile
@@ -25,26 +28,40 @@ class _Need(NamedTuple):
     """For an id in a path, the part of the path before it."""
 
 
-class Links:
-    def __init__(self, profiles: Sequence[Profile]) -> None:
-        in_path = [list(_path_needs(profile)) for profile in profiles]
-        things = {need.thing for needs in in_path for need in needs}
-        things.update(*(each.last_segment[-1:] for each in profiles if each.traits.action is Action.CREATE))
-        needs = [[*own, *_argument_needs(each, own, things)] for each, own in zip(profiles, in_path, strict=True)]
-        ways = _ways(profiles, needs, things, _marks(profiles, in_path))
-        reads = {each.path: place for place, each in enumerate(profiles) if each.traits.action is Action.READ}
+class Links(Struct):
+    suppliers: list[Suppliers]
+    """The suppliers of each id that any function needs."""
+    needs: list[tuple[int, ...]]
+    """For each function, the ids that it needs, as places in `suppliers`."""
+    ways: dict[str, Suppliers]
+    """For each thing, the functions that yield its id."""
+    people: Suppliers
+    searches: list[int]
 
-        def suppliers(need: _Need) -> Suppliers:
-            own = {reads[need.collection]: 1.0} if need.collection and need.collection in reads else {}
-            return ways.get(need.thing, {}) | own
+    def suppliers_for(self, place: int) -> list[Suppliers]:
+        return [self.suppliers[need] for need in self.needs[place] if self.suppliers[need]]
 
-        found = {need: suppliers(need) for need in {need for own in needs for need in own}}
-        self.suppliers = [tuple(filter(None, map(found.get, own))) for own in needs]
-        """For each function, the suppliers of each id that it needs."""
-        self.ways = ways
-        """For each thing, the functions that yield its id."""
-        self.people = {place: worth for thing in PEOPLE for place, worth in ways.get(thing, {}).items()}
-        self.searches = [place for place, profile in enumerate(profiles) if profile.searches]
+
+def links_of(profiles: Sequence[Profile]) -> Links:
+    in_path = [list(_path_needs(profile)) for profile in profiles]
+    things = {need.thing for needs in in_path for need in needs}
+    things.update(*(each.last_segment[-1:] for each in profiles if each.traits.action is Action.CREATE))
+    needs = [[*own, *_argument_needs(each, own, things)] for each, own in zip(profiles, in_path, strict=True)]
+    ways = _ways(profiles, needs, things, _marks(profiles, in_path))
+    reads = {each.path: place for place, each in enumerate(profiles) if each.traits.action is Action.READ}
+
+    def suppliers(need: _Need) -> Suppliers:
+        own = {reads[need.collection]: 1.0} if need.collection and need.collection in reads else {}
+        return ways.get(need.thing, {}) | own
+
+    numbers = {need: number for number, need in enumerate(dict.fromkeys(chain.from_iterable(needs)))}
+    return Links(
+        suppliers=list(map(suppliers, numbers)),
+        needs=[tuple(numbers[need] for need in own) for own in needs],
+        ways=ways,
+        people={place: worth for thing in PEOPLE for place, worth in ways.get(thing, {}).items()},
+        searches=[place for place, profile in enumerate(profiles) if profile.searches],
+    )
 
 
 def _ways(

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 from apim_tools.model.operation import Operation
 from apim_tools.request.dialects.translation import Portable
 from apim_tools.storage.cache import Cache
+from apim_tools.storage.slot import Slot
 
 
 class Searchable(Protocol):
@@ -31,3 +32,6 @@ class Searchable(Protocol):
 
     @property
     def cache(self) -> Cache | None: ...
+
+    @property
+    def slot(self) -> Slot | None: ...

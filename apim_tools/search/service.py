@@ -6,11 +6,8 @@ from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 from apim_tools.base.locks import ProcessLock
-from apim_tools.search.links import Links
-from apim_tools.search.profile import profile
 from apim_tools.search.searchable import Searchable
-from apim_tools.search.text import Postings
-from apim_tools.search.twins import admin_twins
+from apim_tools.search.tables import tables_of
 
 S = TypeVar("S", bound=Searchable)
 
@@ -22,11 +19,11 @@ class ServiceIndex:
     """A function is known here by its place in the service. The index keeps no function alive."""
 
     def __init__(self, functions: Sequence[Searchable]) -> None:
-        profiles = list(map(profile, functions))
-        self.postings = Postings(profiles)
-        self.links = Links(profiles)
-        self.traits = [each.traits for each in profiles]
-        self.admin_twins = admin_twins(profiles)
+        tables = tables_of(functions)
+        self.postings = tables.postings
+        self.links = tables.links
+        self.traits = tables.traits
+        self.admin_twins = tables.admin_twins
         self._functions = list(map(weakref.ref, functions))
 
     def is_of(self, functions: Sequence[Searchable]) -> bool:

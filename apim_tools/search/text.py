@@ -7,6 +7,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from itertools import chain
 
+from msgspec import Struct
+
 from apim_tools.search.english import SYNONYMS, root, terms
 from apim_tools.search.profile import Profile
 
@@ -31,24 +33,38 @@ _FIELDS: list[tuple[float, Callable[[Profile], Sequence[str]]]] = [
 ]
 
 
-class Postings:
+class Postings(Struct):
     """For each term, the functions of one service that have it and how strongly. Arrays take a tenth of dicts' room."""
 
-    def __init__(self, profiles: Sequence[Profile]) -> None:
-        self.size = len(profiles)
-        self.slots: dict[str, int] = {}
-        self._bounds, self._places, self._strengths = array("I", [0]), array("I"), array("f")
-        for term, counts in _weighted_counts(profiles).items():
-            self.slots[sys.intern(term)] = len(self.slots)
-            self._places.extend(counts)
-            self._strengths.extend([count / (count + SATURATION) for count in counts.values()])
-            self._bounds.append(len(self._places))
+    size: int
+    slots: dict[str, int]
+    bounds: bytes
+    """An array of where each term's part of the other two arrays begins."""
+    places: bytes
+    strengths: bytes
+
+    def __post_init__(self) -> None:
+        self.slots = {sys.intern(term): slot for term, slot in self.slots.items()}  # Services share most terms.
 
     def of(self, term: str) -> tuple[Sequence[int], Sequence[float]]:
-        if (slot := self.slots.get(term)) is None:
+        slot = self.slots.get(term)
+        if slot is None:
             return (), ()
-        span = slice(self._bounds[slot], self._bounds[slot + 1])
-        return self._places[span], self._strengths[span]
+        start, end = memoryview(self.bounds).cast("I")[slot : slot + 2]
+        return memoryview(self.places).cast("I")[start:end], memoryview(self.strengths).cast("f")[start:end]
+
+
+def postings_of(profiles: Sequence[Profile]) -> Postings:
+    slots: dict[str, int] = {}
+    bounds = array("I", [0])
+    places = array("I")
+    strengths = array("f")
+    for term, counts in _weighted_counts(profiles).items():
+        slots[term] = len(slots)
+        places.extend(counts)
+        strengths.extend([count / (count + SATURATION) for count in counts.values()])
+        bounds.append(len(places))
+    return Postings(len(profiles), slots, bounds.tobytes(), places.tobytes(), strengths.tobytes())
 
 
 class TextIndex:

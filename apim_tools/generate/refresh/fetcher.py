@@ -4,11 +4,14 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from itertools import count
+from threading import Lock
 from time import monotonic
 from typing import Any
 
 from apim_tools.base.errors import SourceError
 from apim_tools.base.locks import ProcessLock
+from apim_tools.base.progress import report
 from apim_tools.base.sync_async import in_thread
 from apim_tools.generate.fetched import ALONE, Fetched, cause_of
 from apim_tools.generate.gateways.gateway import Project, one_refresh
@@ -180,11 +183,16 @@ def _from_cache(what: str, outage: Exception) -> str:
 
 def _side_by_side(work: Callable[[str], None], names: Iterable[str]) -> None:
     pending = deque(names)
+    total = len(pending)
+    finished = count(1)
+    reporting = Lock()
 
     def drain() -> None:
         with suppress(IndexError):
             while True:
                 work(pending.popleft())
+                with reporting:
+                    report("Fetching services", next(finished), total)
 
     try:
         for thread in [in_thread(drain) for _ in range(min(_SIDE_BY_SIDE, len(pending)))]:

@@ -4,6 +4,7 @@ import logging
 import math
 import os
 from concurrent.futures import Future
+from contextlib import nullcontext
 from contextvars import Context
 from dataclasses import dataclass, field
 from time import monotonic
@@ -11,16 +12,19 @@ from typing import Any
 
 from apim_tools.base.errors import APIMError, warn_user
 from apim_tools.base.locks import ProcessLock
+from apim_tools.base.progress import shown_on_terminal
 from apim_tools.base.sync_async import in_thread
 from apim_tools.catalog.catalog import Catalog
 from apim_tools.catalog.function import blueprint_of
 from apim_tools.catalog.membership import Servers
 from apim_tools.generate.assembly import Build, Reusable, build_catalog
+from apim_tools.generate.builder import build_service
 from apim_tools.generate.fetched import Fetched, cause_of
 from apim_tools.generate.filters import Filters
 from apim_tools.generate.identity import ProjectPins
 from apim_tools.generate.refresh.fetcher import Fetcher
 from apim_tools.generate.refresh.first_reads import FirstReads
+from apim_tools.generate.restart.functions import load_or_build
 from apim_tools.generate.settings import Settings
 
 MAX_WAIT = 1.9
@@ -76,7 +80,7 @@ class LiveCatalog:
     def generate(self, *, max_age: float = 0) -> Catalog:
         """Asks the source, unless a generator that shares it did so within `max_age` seconds."""
         oldest = monotonic() - max_age
-        with self.fetcher.lock:
+        with self.fetcher.lock, shown_on_terminal() if self.last is None else nullcontext():
             try:
                 catalog = self.update(self.fetcher.read(unless_asked_after=oldest))
                 self.as_of = self.fetcher.asked_at
@@ -103,7 +107,14 @@ class LiveCatalog:
         first_reads = FirstReads(self.fetcher.address if self.settings.cache else "", self.settings)
         pins = history.pins or ProjectPins(fetched.listed, first_reads.stored())
         build = build_catalog(
-            fetched, self.settings, self.filters, pins=pins, last=self._reusable, known_servers=history.servers
+            fetched,
+            self.settings,
+            self.filters,
+            pins=pins,
+            last=self._reusable,
+            known_servers=history.servers,
+            # What a refresh builds depends on the catalogs before it, so no restart could use it.
+            build_one=load_or_build if self.last is None else build_service,
         )
         history.record(build.pins)
         if self.last is None and build.is_whole:

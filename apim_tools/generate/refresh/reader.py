@@ -10,10 +10,14 @@ from apim_tools.base.errors import SourceError
 from apim_tools.generate.compression import Parsed
 from apim_tools.generate.overlays import Action, apply
 from apim_tools.generate.refresh.stored import DESCRIPTIONS, CacheEntry, Owner, Watch, stored_description
+from apim_tools.generate.restart.stamps import code_stamp, description_stamp, stamp
+from apim_tools.generate.restart.summaries import SUMMARIES, load_parsed, store_parsed
 from apim_tools.generate.sources.errors import is_down
 from apim_tools.model.description import Description, Source
-from apim_tools.openapi.document import Document
+from apim_tools.openapi.document import Document, Edit
+from apim_tools.openapi.files import Files
 from apim_tools.openapi.service import Service
+from apim_tools.storage.slot import Slot
 
 SETTLE_SECONDS = 30.0
 
@@ -29,8 +33,8 @@ _REFERRED = re.compile(rb"""#/[^\s"']*/([^\s"'/,}]+)""")
 class Reader:
     def __init__(self, source: Source, owner: Owner, *, pack: bool) -> None:
         self._source = source
-        self._pack = pack
         self._entry = CacheEntry(owner, DESCRIPTIONS, source)
+        self._pack = pack or self._entry.cache is not None
         self.service: Parsed | None = None
         """The last service that could be read."""
         self.outage: Exception | None = None
@@ -86,17 +90,32 @@ class Reader:
 
     def _parse(self, description: Description, earlier: Parsed | None, actions: list[Action]) -> Parsed:
         edit = partial(apply, actions) if actions else None
-        try:
-            service = Service(Document(description, earlier.files if earlier else None, edit))
-        except RecursionError:
-            raise SourceError(f"Cannot read {description.location}: it is nested too deeply.") from None
+        files = earlier.files if earlier else None
+        slot = self._slot(description, actions)
+        parsed = load_parsed(slot, description, files, edit) if slot else None
+        if parsed is None:
+            parsed = Parsed.of(_open(description, files, edit), edit, slot, pack=self._pack)
+            if slot:
+                store_parsed(slot, parsed)
         self._applied = actions
-        return Parsed(service, edit, pack=self._pack)
+        return parsed
+
+    def _slot(self, description: Description, actions: list[Action]) -> Slot | None:
+        if self._entry.cache is None:
+            return None
+        return self._entry.slot(SUMMARIES, stamp(actions), stamp(code_stamp(), description_stamp(description)))
 
     def store(self) -> None:
         """Puts the service in the cache. Call it once its catalog is built, as that shows it to be good."""
         if self._watch and self.service:
             self._watch.store(self.service)
+
+
+def _open(description: Description, earlier: Files | None, edit: Edit | None) -> Service:
+    try:
+        return Service(Document(description, earlier, edit))
+    except RecursionError:
+        raise SourceError(f"Cannot read {description.location}: it is nested too deeply.") from None
 
 
 class PartialFiles:

@@ -1,25 +1,25 @@
 """A source's last good description, and a project's last listing, as they lie in the cache."""
 
-import re
 from dataclasses import dataclass, fields, replace
-from functools import lru_cache, partial
-from hashlib import scrypt, sha256
+from functools import partial
+from hashlib import sha256
 from typing import Any
-from urllib.parse import unquote
 
 from msgspec import msgpack
 
 from apim_tools.base.errors import SourceError
 from apim_tools.generate.compression import Parsed
+from apim_tools.generate.restart.stamps import slow_hash
 from apim_tools.generate.sources.address import public_address, whole_address
 from apim_tools.generate.sources.errors import is_down, logger
 from apim_tools.generate.sources.memory import snapshot
 from apim_tools.generate.sources.principal import principal_of
 from apim_tools.model.description import Description, Export, Source
 from apim_tools.storage.cache import Cache
+from apim_tools.storage.placeholders import Placeholders, pieces_of
+from apim_tools.storage.slot import Slot
 
 DESCRIPTIONS, LISTINGS = "descriptions-1", "listings-1"
-_PIECE = re.compile(r"""[^/\\?&=:@#\s'"]{6,}""")
 
 
 class Owner:
@@ -41,15 +41,14 @@ class Owner:
         root = whole_address(self._source)
         if not self._principal and root == public_address(self._source):
             return [address]
-        private = _slow_hash(f"{root}\n{self._principal}") + address
+        private = slow_hash(f"{root}\n{self._principal}") + address
         # An earlier release knew an entry by its address alone.
         return [private] if self._principal else [private, address]
 
-
-@lru_cache(maxsize=64)
-def _slow_hash(text: str) -> str:
-    """The text may hold a weak password, so each guess at it from a file's name must be costly."""
-    return scrypt(text.encode(errors="replace"), salt=b"apim-tools cache", n=2**14, r=8, p=1).hex()
+    def key_for_anyone(self, address: str) -> str:
+        """For what is made from a description: only a reader who has fetched that very description can use it."""
+        root = whole_address(self._source)
+        return address if root == public_address(self._source) else slow_hash(root) + address
 
 
 class CacheEntry:
@@ -61,6 +60,7 @@ class CacheEntry:
 
     def __init__(self, owner: Owner, kind: str, source: object) -> None:
         self._address = whole_address(source) if owner.cache else ""
+        self._pieces = pieces_of(self._address)
         self._owner = owner
         self._kind = kind
         self.cache = owner.cache if self._address else None
@@ -71,26 +71,22 @@ class CacheEntry:
         for key in self._owner.keys(self._address):
             data = self.cache.read(self._kind, key)
             if data is not None:
-                for piece, placeholder in reversed(self._placeholders(key)):
-                    data = data.replace(placeholder, piece)
-                return msgpack.decode(data)
+                return msgpack.decode(Placeholders(self._pieces, key).fill(data))
         return None
 
     def write(self, value: Any) -> None:
         keys = self._owner.keys(self._address)
         if self.cache and keys:
-            data = msgpack.encode(value, enc_hook=dict)
-            for piece, placeholder in self._placeholders(keys[0]):
-                data = data.replace(piece, placeholder)
+            data = Placeholders(self._pieces, keys[0]).hide(msgpack.encode(value, enc_hook=dict))
             self.cache.write(self._kind, keys[0], data)
             for older in keys[1:]:
                 self.cache.delete(self._kind, older)
 
-    def _placeholders(self, key: str) -> list[tuple[bytes, bytes]]:
-        pieces = {*_PIECE.findall(self._address), *_PIECE.findall(unquote(self._address))}
-        encoded = sorted((piece.encode(errors="replace") for piece in pieces), key=lambda piece: (-len(piece), piece))
-        mark = sha256(b"placeholder" + key.encode(errors="replace")).digest()[:8]
-        return [(piece, mark + number.to_bytes(2)) for number, piece in enumerate(encoded)]
+    def slot(self, kind: str, variant: str, stamp: str) -> Slot | None:
+        """A place for something that is made from this source's description."""
+        if self.cache is None:
+            return None
+        return Slot(self.cache, kind, self._owner.key_for_anyone(self._address), variant, stamp, self._pieces)
 
 
 def stored_description(entry: CacheEntry) -> Description | None:
