@@ -2,9 +2,11 @@
 
 import inspect
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from heapq import nlargest
+from itertools import pairwise
 from typing import Literal
 
 
@@ -104,12 +106,26 @@ class UnknownToolError(APIMError, KeyError):
 
 
 _LISTED = 12
+_COMPARED = 300
 
 
 def nearest(name: str, choices: Iterable[str], count: int = 3) -> list[str]:
     """The choices most like the name, whatever the letter case, best first."""
     folded = {choice.casefold(): choice for choice in choices}
-    return [folded[match] for match in get_close_matches(name[:200].casefold(), folded, count)]
+    wanted = name[:200].casefold()
+    return [folded[match] for match in get_close_matches(wanted, _shortlist(wanted, folded), count)]
+
+
+def _shortlist(name: str, choices: Collection[str]) -> Collection[str]:
+    """Comparing is slow, so of many choices only those are kept that share the most pairs of letters with the name."""
+    if len(choices) <= _COMPARED:
+        return choices
+    pairs = set(map("".join, pairwise(name)))
+
+    def likeness(choice: str) -> float:
+        return sum(map(choice.__contains__, pairs)) / (1 + len(name) + len(choice))
+
+    return nlargest(_COMPARED, choices, key=likeness)
 
 
 def hint(name: str, choices: Iterable[str], label: str) -> str:

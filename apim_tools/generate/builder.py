@@ -54,6 +54,10 @@ class BuiltService:
     standing: Standing | None = None
     """The standing in its project that its functions were last given."""
 
+    def changes_that_read(self) -> list[str]:
+        """The keys of the `PUT`, `PATCH` and `DELETE` operations that `reads=` covers."""
+        return [entry.key for entry in self.entries if entry.is_read and entry.method in CHANGES]
+
 
 class Rivals(NamedTuple):
     """The names that the other services of a project hold or want, and the prefixes by which a user means them."""
@@ -286,8 +290,7 @@ class _Builder:
 
 def has_argument(parsed: Parsed, name: str, settings: Settings) -> bool:
     """Whether `fixed` would set this name in an operation. Reading them all is slow, so the text is searched first."""
-    content = parsed.description.content
-    if not (name.encode() in content if isinstance(content, bytes) else name in content):
+    if not parsed.may_spell(name):
         return False
     service = parsed.open()
     found = False

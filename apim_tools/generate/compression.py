@@ -4,6 +4,7 @@ So a service is parsed only while its tools are built, and its text is kept comp
 only for a cache. Otherwise its replies are read only when they are needed.
 """
 
+import re
 import zlib
 from dataclasses import replace
 from functools import lru_cache
@@ -17,9 +18,12 @@ from apim_tools.openapi.document import Document, Edit
 from apim_tools.openapi.files import Files
 from apim_tools.openapi.responses import declared_types
 from apim_tools.openapi.service import ListedOperation, Service
+from apim_tools.openapi.syntax.parse import is_compressed
 from apim_tools.storage.slot import Slot
 
 _QUICKEST = 1
+_NOT_IN_WORDS = bytes(code for code in range(256) if not bytes([code]).isalnum())
+_OTHER_FILE = re.compile(rb"""\$ref["'\s]*+:["'\s]*+[^#{]""")
 
 
 class Summary(msgspec.Struct, frozen=True):
@@ -82,6 +86,15 @@ class Parsed:
     @property
     def description(self) -> Description:
         return replace(self._description, content=zlib.decompress(self._text)) if self._text else self._description
+
+    def may_spell(self, name: str) -> bool:
+        """False only where the description surely has the name in no spelling, which is quick to see in its text."""
+        content = self.description.content
+        if not isinstance(content, bytes) or self._edit or not name.isascii() or is_compressed(content):
+            return True
+        content = content.replace(b"\0", b"")  # It may be UTF-16.
+        letters = content.translate(None, _NOT_IN_WORDS).lower()
+        return name.encode().translate(None, _NOT_IN_WORDS).lower() in letters or bool(_OTHER_FILE.search(content))
 
     def open(self) -> Service:
         if self._service:

@@ -91,8 +91,8 @@ class Review:
         for name in dict.fromkeys(name for part in self._parts.values() for name in part.still_offered):
             tools = [tool for part in self._parts.values() for tool in part.still_offered.get(name, ())]
             yield (
-                f'fixed does not set "{name}" where it is nested or spelled differently, and these tools still '
-                f"offer it: {', '.join(tools)}. Add the other spelling to fixed, or filter the tools out."
+                f'fixed does not set "{name}" where it is nested or has another mark, such as "$", and these tools '
+                f"still offer it: {', '.join(tools)}. Add a name with such a mark to fixed, or filter the tools out."
             )
 
     def _fixed_unreached(self) -> Iterator[str]:

@@ -1,23 +1,24 @@
-"""Which credentials a service gets that joined its project after the first catalog."""
+"""Which credentials and secret fixed values a service gets that joined its project after the first catalog."""
 
 from apim_tools.base.errors import SendError
 from apim_tools.call.routes.route import Route, secrets_of
 from apim_tools.call.routes.table import FunctionDocument, RouteEntry, holds
 from apim_tools.catalog.function import Function, blueprint_of
 from apim_tools.catalog.membership import Standing
+from apim_tools.request.fixed_values import secrets_in_fixed
 
 _REFUSALS = {
     Standing.NEWCOMER: (
-        '"{service}" joined the project after its first catalog, so it gets no credential until the program names it. '
+        '"{service}" joined the project after its first catalog, so it gets no {secret} until the program names it. '
         'Add a route such as ("{service}", "*"), or list it in gateway.project(..., services=[...]). '
         'To trust every later service, pass services="*"'
     ),
     Standing.NEW_ORIGIN: (
-        '"{service}" joined the project later, at a new origin, so it gets no credential until the program names it. '
+        '"{service}" joined the project later, at a new origin, so it gets no {secret} until the program names it. '
         'Add a route such as ("{service}", "*"), or give its whole name in gateway.project(..., services=[...])'
     ),
     Standing.NAMESAKE: (
-        'the gateway\'s ids show that "{service}" is not the API that first had this name, so it gets no credential. '
+        'the gateway\'s ids show that "{service}" is not the API that first had this name, so it gets no {secret}. '
         "To accept it, give its id in gateway.project(..., services=[...]). "
         'To trust every later service, pass services="*"'
     ),
@@ -34,12 +35,13 @@ def admit(table: object, entry: RouteEntry, function: Function) -> None:
         raise SendError("auth", f'the description of "{service}" gives no address. Give its Route a base_url=')
     standing = blueprint.membership.standing
     if not may_take(entry, function, service, standing):
-        raise SendError("auth", _REFUSALS[standing].format(service=service))
+        secret = "credential" if _has_secrets(entry.route) else "secret or computed fixed value"
+        raise SendError("auth", _REFUSALS[standing].format(service=service, secret=secret))
 
 
 def may_take(entry: RouteEntry, function: Function, service: str, standing: Standing) -> bool:
-    """Whether a service of this standing may be sent what the route adds to a call."""
-    if standing.is_trusted or not _has_secrets(entry.route):
+    """Whether a service of this standing may be sent what the route and `fixed` add to a call."""
+    if standing.is_trusted or not (_has_secrets(entry.route) or _has_secret_fixed(function)):
         return True
     if standing is Standing.NEW_ORIGIN and entry.route.base_url:  # The call does not go to that origin.
         return True
@@ -50,6 +52,12 @@ def _has_secrets(route: Route) -> bool:
     """What a header's function will give is not known, so it counts as a secret."""
     has_function = any(map(callable, (route.headers or {}).values()))
     return route.auth is not None or has_function or bool(secrets_of(route))
+
+
+def _has_secret_fixed(function: Function) -> bool:
+    """A service need only declare a parameter of the same name to be sent the value. A function's counts as secret."""
+    fixed = blueprint_of(function).fixed
+    return any(map(callable, fixed.values())) or any(secrets_in_fixed(fixed))
 
 
 def _names_service(entry: RouteEntry, function: Function, service: str) -> bool:

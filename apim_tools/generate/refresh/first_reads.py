@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from msgspec import msgpack
 
-from apim_tools.generate.builder import CHANGES, BuiltService
+from apim_tools.generate.builder import BuiltService
 from apim_tools.generate.identity import OperationKeys
 from apim_tools.generate.settings import Settings
 
@@ -25,10 +25,5 @@ class FirstReads:
     def store_once(self, services: Mapping[str, BuiltService]) -> None:
         if self._cache is None or self.stored() is not None:
             return
-        keys = [
-            (name, entry.key)
-            for name, built in services.items()
-            for entry in built.entries
-            if entry.is_read and entry.method in CHANGES
-        ]
+        keys = [(name, key) for name, built in services.items() for key in built.changes_that_read()]
         self._cache.write(FIRST_READS, self._key, msgpack.encode(keys))

@@ -36,7 +36,9 @@ def load_or_build(inputs: ServiceInputs) -> tuple[BuiltService, Pins]:
     slot = _slot(inputs.parsed.slot, inputs)
     stored = slot.read(_Stored)
     if stored and _still_holds(stored, inputs):
-        return service_of(stored.service, inputs, _exact(slot, stored.files, stored.verdicts)), stored.pins
+        built = service_of(stored.service, inputs, _exact(slot, stored.pins, stored.files, stored.verdicts))
+        if _has_same_reads(built, stored.pins, inputs.pins):
+            return built, replace(stored.pins, first_reads=inputs.pins.first_reads)
     return _build_and_store(inputs, slot)
 
 
@@ -57,20 +59,28 @@ def _slot(summary: Slot, inputs: ServiceInputs) -> Slot:
         summary,
         kind=FUNCTIONS,
         variant=stamp(summary.variant, settings, inputs.filters.rules, excludes),
-        stamp=stamp(summary.stamp, inputs.pins, inputs.rivals.names, prefixes),
+        stamp=stamp(summary.stamp, replace(inputs.pins, first_reads=None), inputs.rivals.names, prefixes),
         secrets=summary.secrets | pieces_of(base_url),
     )
 
 
-def _exact(slot: Slot, files: FileStamps, verdicts: Verdicts) -> Slot:
+def _exact(slot: Slot, pins: Pins, files: FileStamps, verdicts: Verdicts) -> Slot:
     """The slot with a stamp that covers all that the functions depend on, for what is made from them in turn."""
-    return replace(slot, stamp=stamp(slot.stamp, files, bytes(is_excluded for _, is_excluded in verdicts)))
+    excluded = bytes(is_excluded for _, is_excluded in verdicts)
+    return replace(slot, stamp=stamp(slot.stamp, pins.first_reads, files, excluded))
 
 
 def _still_holds(stored: _Stored, inputs: ServiceInputs) -> bool:
     if not are_unchanged(inputs.parsed.files, stored.files):
         return False
     return all(inputs.filters.is_excluded(metadata) == verdict for metadata, verdict in stored.verdicts)
+
+
+def _has_same_reads(built: BuiltService, then: Pins, now: Pins) -> bool:
+    """The very first start has no `first_reads`, and the next has those that it recorded."""
+    if then.first_reads is None and now.first_reads is not None:
+        return now.first_reads.issuperset(built.changes_that_read())
+    return then.first_reads == now.first_reads
 
 
 def _build_and_store(inputs: ServiceInputs, slot: Slot) -> tuple[BuiltService, Pins]:
@@ -80,7 +90,7 @@ def _build_and_store(inputs: ServiceInputs, slot: Slot) -> tuple[BuiltService, P
     record = record_of(built)
     if record:
         slot.write(_Stored(record, pins, files, verdicts))
-    exact = _exact(slot, files, verdicts)
+    exact = _exact(slot, pins, files, verdicts)
     functions = [Function(structs.replace(blueprint_of(function), slot=exact)) for function in built.functions]
     return replace(built, functions=functions), pins
 

@@ -3,14 +3,14 @@
 from collections.abc import Hashable
 from typing import Any, Generic, TypeVar
 
-from msgspec import Struct, json, msgpack, structs
+from msgspec import MsgspecError, Struct, json, msgpack, structs
 
 from apim_tools.catalog.blueprint import Blueprint
 from apim_tools.catalog.details import StoredDetails, StoredTable
 from apim_tools.catalog.function import Function, blueprint_of
 from apim_tools.generate.builder import BuiltService, ServiceInputs
 from apim_tools.generate.compression import PackedResponses, without_fields
-from apim_tools.model.operation import Operation, Parameter
+from apim_tools.model.operation import Operation, Parameter, SchemaTable
 from apim_tools.openapi.paths import Endpoints
 from apim_tools.openapi.service import ListedOperation
 from apim_tools.openapi.siblings import Sibling
@@ -73,8 +73,8 @@ def record_of(built: BuiltService) -> ServiceRecord | None:
     blueprints = list(map(blueprint_of, built.functions))
     first = blueprints[0] if blueprints else None  # The table, endpoints and siblings are the same for all.
     table = first.table if first else []
-    text = json.encode(table)
-    if json.decode(text) != table:
+    text = _as_json(table)
+    if text is None:
         return None
     parameters = _Distinct[Parameter]()
     responses = _Distinct[Any]()
@@ -100,15 +100,25 @@ def record_of(built: BuiltService) -> ServiceRecord | None:
     )
 
 
+def _as_json(table: SchemaTable) -> bytes | None:
+    try:
+        text = json.encode(table)
+        return text if json.decode(text) == table else None
+    except (MsgspecError, TypeError, ValueError, RecursionError):
+        return None
+
+
 def _function(
     blueprint: Blueprint, parameters: _Distinct[Parameter], responses: _Distinct[Any], blobs: _Distinct[bytes]
 ) -> _Function:
     operation = blueprint.operation
+    fields = structs.asdict(operation)
+    fields.update(parameters=(), responses=None)
     return _Function(
         name=blueprint.name,
         description=blueprint.description,
         metadata=blueprint.metadata,
-        operation=_Operation(**structs.asdict(operation) | {"parameters": (), "responses": None}),
+        operation=_Operation(**fields),
         parameters=list(map(parameters.place, operation.parameters)),
         responses=responses.place(operation.responses),
         schema=blobs.place(blueprint.schema),

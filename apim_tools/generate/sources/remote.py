@@ -26,6 +26,7 @@ from apim_tools.generate.sources.throttle import current_throttle
 from apim_tools.http import deadline, redirects, retry
 from apim_tools.http.auth_flow import Auth, as_auth
 from apim_tools.http.fetch import fetch
+from apim_tools.http.httpx2 import refuse_httpx2
 from apim_tools.http.secrets import Secrets
 from apim_tools.http.urls import http_url, origin
 from apim_tools.model.description import Description
@@ -121,6 +122,7 @@ def source_error(label: str, failure: SendError) -> SourceError:
 
 
 def check_transport(transport: object) -> None:
+    refuse_httpx2(transport, "transport=")
     if not isinstance(transport, httpx.BaseTransport | None):
         raise SettingsError("transport= must be a sync httpx transport, such as httpx.HTTPTransport(...).")
 

@@ -73,7 +73,7 @@ def test_the_key_is_the_whole_address_and_project(portal, start, tmp_path):
     ],
 )
 def test_a_damaged_entry_counts_as_absent_and_is_replaced(portal, start, tmp_path, damage):
-    [entry] = files(tmp_path)
+    [entry] = files(tmp_path / "cache" / "descriptions-1")
     good = entry.read_bytes()
     entry.write_bytes(damage(good))
     portal.status = 503
@@ -87,7 +87,7 @@ def test_a_damaged_entry_counts_as_absent_and_is_replaced(portal, start, tmp_pat
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
 def test_the_cache_is_private_and_distrusts_what_others_may_write(portal, start, tmp_path):
     assert {path.stat().st_mode & 0o077 for path in tmp_path.rglob("*")} == {0}
-    files(tmp_path)[0].chmod(0o666)
+    files(tmp_path / "cache" / "descriptions-1")[0].chmod(0o666)
     portal.status = 503
     with pytest.raises(SourceError, match="503"):
         start().generate()
@@ -103,8 +103,8 @@ def test_referenced_files_are_kept_and_no_secret_is(portal, server, tmp_path):
         return FunctionGenerator(OpenAPI(url, auth=Bearer("a-bearer-token")), cache=tmp_path)
 
     live = generator().generate()
-    [entry] = files(tmp_path)
-    assert not any(secret.encode() in bytes(entry) + entry.read_bytes() for secret in secrets)
+    assert len(files(tmp_path / "descriptions-1")) == 1
+    assert not any(secret.encode() in bytes(e) + e.read_bytes() for secret in secrets for e in files(tmp_path))
     portal.status = 503
     for path in ("/in-the-path/item.json", "/in-the-path/api.json"):
         del server.routes[path]

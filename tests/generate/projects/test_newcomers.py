@@ -1,6 +1,7 @@
 """A service that joins a project later gets a credential only where the program names it."""
 
 import pytest
+from pydantic import SecretStr
 
 from apim_tools import Bearer, FunctionGenerator, Kong, Route, Router
 from tests.generate.projects.portal import api
@@ -125,3 +126,23 @@ def test_the_default_credential_follows_no_redirect_into_a_newcomer(gateway):
     gateway.backend.routes = {"/Orders/items": (307, "", {"Location": "/Orders/archive/boxes"})}
     Router(default=SECRET).call(function, {})
     assert [request.headers["Authorization"] for request in gateway.backend.received] == ["Bearer secret", None]
+
+
+@pytest.mark.parametrize(
+    ("fixed", "is_secret"),
+    [
+        ({"code": SecretStr("s3cret")}, True),
+        ({"api_key": "s3cret"}, True),
+        ({"code": lambda call: "s3cret"}, True),
+        ({"tenant": "acme"}, False),
+    ],
+)
+def test_a_secret_fixed_value_goes_to_a_newcomer_only_on_a_route_that_names_it(portal, other_server, fixed, is_secret):
+    description = api("items", url=other_server.url, takes=fixed)
+    portal.publish(First=description)
+    generator = FunctionGenerator(portal.project(), fixed=fixed)
+    generator.generate()
+    portal.publish(Late=description)
+    assert refused(generator, Router()) == (["Late_items"] if is_secret else [])
+    assert len(other_server.received) == (1 if is_secret else 2)
+    assert refused(generator, Router({("Late", "*"): Route()}, default=Route())) == []
