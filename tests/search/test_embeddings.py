@@ -79,7 +79,7 @@ def test_no_description_is_stored_with_the_vectors(tmp_path, server):
     server.default = shop(URL)
     server.default["paths"]["/items"]["get"]["summary"] = "See /openapi.json?key=hunter2222"
     best(FunctionGenerator(f"{server.url}/openapi.json?key=hunter2222", cache=tmp_path).generate(), "rain", Concepts())
-    assert [b"hunter2222" in file.read_bytes() for file in tmp_path.glob("*/*")] == [False, False]
+    assert [b"hunter2222" in file.read_bytes() for file in tmp_path.glob("*/*")] == [False] * 5
 
 
 @pytest.mark.parametrize("groups", [GROUPS[::-1], GROUPS[:3]])

@@ -2,7 +2,7 @@ import pytest
 
 from apim_tools import Catalog, FunctionGenerator
 from apim_tools.catalog.catalog import index_of
-from apim_tools.search import service
+from apim_tools.search import tables
 from tests.search import library
 from tests.toolset.shop import depot, operation, shop
 
@@ -12,8 +12,8 @@ URL = "http://127.0.0.1:9"
 @pytest.fixture
 def indexed(monkeypatch):
     """The name of each function, whenever it is read for an index."""
-    names, profile = [], service.profile
-    monkeypatch.setattr(service, "profile", lambda function: names.append(function.name) or profile(function))
+    names, profile = [], tables.profile
+    monkeypatch.setattr(tables, "profile", lambda function: names.append(function.name) or profile(function))
     return names
 
 
