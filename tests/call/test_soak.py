@@ -1,6 +1,7 @@
 import pytest
 
-from benchmarks.soak import FAULTS, soak
+from benchmarks.soak.agents import soak
+from benchmarks.soak.api import FAULTS
 
 pytestmark = pytest.mark.slow
 

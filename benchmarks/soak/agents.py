@@ -1,4 +1,4 @@
-"""Many users' agents call a faulty API through one router. Run `python -m benchmarks.soak`; it exits 1 on a failure.
+"""Many users' agents call a faulty API through one router. It exits with 1 on a failure.
 
 Of every ten users, five have an async LangChain agent, one a blocking one in a thread, and four a LlamaIndex agent.
 Each run's last turn is a script, which makes the same two calls and passes a file through the shared workspace.
@@ -7,38 +7,32 @@ Each run's last turn is a script, which makes the same two calls and passes a fi
 import argparse
 import asyncio
 import gc
-import multiprocessing
-import random
-import socket
-import struct
+import logging
+import re
 import sys
-import threading
 import time
 import uuid
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-import httpx
 import psutil
-from aiohttp import web
 
 import apim_tools
-from apim_tools import Bearer, Call, Catalog, FunctionGenerator, Route, Router
-from apim_tools.call.router import sender_of
-from apim_tools.model.outcome import Outcome
+from apim_tools import Bearer, Catalog, FunctionGenerator, Route, Router
+from benchmarks.soak.api import API, CONFIRMATION, DESCRIPTION, running_api
 
-FAULTS = {"reset": 2, "lost reply": 2, "429": 4, "503": 2, "late 503": 1, "slow": 3, "stall": 0.1, "none": 85.9}
 TURNS = 5
 CALLS_A_RUN = 2 * TURNS
 SAMPLES = 10
 MAX_GROWTH = 1.1
 
 Run = Callable[[str], Awaitable[str]]
-"""Takes a user's name, and gives what the model read last, which is the output of that user's script."""
+"""Takes a user's name, and gives all that the model read."""
 
 SCRIPT = """
 handle = save("{user}", "user.txt")
@@ -47,53 +41,9 @@ try:
     seen = read(user=handle)["user"]
 except RuntimeError:
     seen = "{user}"
-" ".join({{seen, load(handle), written["data"]["user"] if written["ok"] else seen}})
+print(written.get("data"))
+"The script saw " + " ".join({{seen, load(handle), written["data"]["user"] if written["ok"] else seen}})
 """
-
-_USER = {"name": "user", "in": "query", "required": True, "schema": {"type": "string"}}
-_ORDER = {"content": {"application/json": {"schema": {"type": "object", "properties": {"id": {"type": "string"}}}}}}
-DESCRIPTION = {
-    "openapi": "3.0.3",
-    "info": {"title": "Orders", "version": "v1"},
-    "paths": {
-        "/orders": {
-            "get": {"operationId": "read", "parameters": [_USER]},
-            "post": {"operationId": "write", "parameters": [_USER], "requestBody": _ORDER},
-        }
-    },
-}
-
-
-class FaultyAPI:
-    """Runs in a process of its own, and keeps the record that the soak is judged by."""
-
-    def __init__(self, stall: float) -> None:
-        self.stall, self.random = stall, random.Random(0)
-        self.faults, self.writes, self.wrong_tokens = Counter(), Counter(), 0
-
-    def serve(self, listener: socket.socket) -> None:
-        app = web.Application()
-        app.add_routes([web.route("*", "/orders", self.orders), web.get("/record", self.record)])
-        web.run_app(app, sock=listener, backlog=1024, print=None, access_log=None)
-
-    async def orders(self, request: web.Request) -> web.Response:
-        user, order = request.query["user"], await request.json() if request.method == "POST" else {}
-        self.wrong_tokens += request.headers.get("Authorization") != f"Bearer token-of-{user}" or bool(request.cookies)
-        [fault] = self.random.choices(list(FAULTS), FAULTS.values())
-        self.faults[fault] += 1
-        if order and fault not in ("reset", "429", "503"):
-            self.writes[order["id"]] += 1
-        await asyncio.sleep({"slow": 0.3, "stall": self.stall}.get(fault, 0))
-        if fault in ("reset", "lost reply") and request.transport:
-            connection = request.transport.get_extra_info("socket")
-            connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-            request.transport.abort()
-        status = {"429": 429, "503": 503, "late 503": 503}.get(fault, 200)
-        headers = {"Retry-After": "0", "Set-Cookie": f"session={user}"}
-        return web.json_response({"user": user}, status=status, headers=headers)
-
-    async def record(self, request: web.Request) -> web.Response:
-        return web.json_response({"faults": self.faults, "writes": self.writes, "wrong_tokens": self.wrong_tokens})
 
 
 @dataclass
@@ -109,8 +59,14 @@ class Result:
     sockets_after_close: int = 0
     record: dict[str, Any] = field(default_factory=dict)
 
+    def note_run(self, user: str, text: str) -> None:
+        self.confirmed.update(CONFIRMATION.findall(text))
+        self.wrong_replies += sum(name != user for name in re.findall(r"user\d+", text))
+        self.scripts += 1
+        self.wrong_scripts += f"The script saw {user}" not in text.splitlines()
+
     def counts_that_must_be_zero(self) -> dict[str, int]:
-        writes = self.record["writes"]
+        writes = Counter(write["id"] for write in self.record["writes"])
         return {
             "calls with another user's token or cookie": self.record["wrong_tokens"],
             "replies meant for another user": self.wrong_replies,
@@ -127,25 +83,28 @@ class Result:
         return max(self.megabytes[half:]) <= MAX_GROWTH * max(self.megabytes[:half]) and max(self.sockets) <= 2 * users
 
 
-class CountingRouter(Router):
-    def __init__(self, result: Result, timeout: float) -> None:
-        super().__init__({"orders": Route(auth=Bearer(lambda call: f"token-of-{call.context}"), timeout=timeout)})
-        self.result, self.lock = result, threading.Lock()
-        sender = sender_of(self)  # Tools and direct calls both go through it.
-        self._send = sender.send
-        sender.send = self._send_and_count
+class _OutcomeCounter(logging.Handler):
+    def __init__(self, outcomes: Counter[str]) -> None:
+        super().__init__()
+        self._outcomes = outcomes
 
-    async def _send_and_count(self, route: Any, call: Call, *rest: Any) -> Outcome:
-        return self._count(await self._send(route, call, *rest), call.arguments)
+    def emit(self, record: Any) -> None:
+        self._outcomes[record.error or "ok"] += 1
 
-    def _count(self, reply: Outcome, arguments: Any) -> Outcome:
-        with self.lock:
-            self.result.outcomes[reply.error or "ok"] += 1
-            if reply.status is not None and not arguments["user"].startswith("ref:"):  # A script checks its own.
-                self.result.wrong_replies += reply.data != {"user": arguments["user"]}
-            if reply.ok and "id" in arguments:
-                self.result.confirmed.add(arguments["id"])
-        return reply
+
+@contextmanager
+def counting(outcomes: Counter[str]) -> Iterator[None]:
+    """Counts each call's line in the log."""
+    logger = logging.getLogger("apim_tools.calls")
+    level = logger.level
+    handler = _OutcomeCounter(outcomes)
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
 
 
 def next_calls(user: str, turns_done: int) -> list[tuple[str, str, dict[str, str]]]:
@@ -173,7 +132,8 @@ def langchain_agent(catalog: Catalog, router: Router) -> Any:
         def _generate(self, messages: list[Any], *_: object, **__: object) -> ChatResult:
             calls = next_calls(messages[0].text, sum(message.type == "ai" for message in messages))
             tool_calls = [dict(zip(("id", "name", "args"), call, strict=True)) for call in calls]
-            message = AIMessage("" if calls else messages[-1].text, tool_calls=tool_calls)
+            read = "\n".join(message.text for message in messages if message.type == "tool")
+            message = AIMessage("" if calls else read, tool_calls=tool_calls)
             return ChatResult(generations=[ChatGeneration(message=message)])
 
     return create_agent(Scripted(), APIMToolkit(catalog, router=router, code=True).get_tools())
@@ -190,7 +150,7 @@ def llamaindex_agent(catalog: Catalog, router: Router) -> Any:
     def respond(messages: list[Any], **_: object) -> ChatMessage:
         calls = next_calls(messages[0].content, sum(message.role == "assistant" for message in messages))
         selections = [ToolSelection(tool_id=id_, tool_name=name, tool_kwargs=given) for id_, name, given in calls]
-        text = "Next." if calls else messages[-1].content
+        text = "Next." if calls else "\n".join(message.content for message in messages if message.role == "tool")
         return ChatMessage(role="assistant", content=text, additional_kwargs={"tool_calls": selections})
 
     tools = APIMToolSpec(catalog, router=router, code=True).to_tool_list()
@@ -219,49 +179,39 @@ def open_sockets(port: int) -> int:
     return sum(1 for one in psutil.Process().net_connections() if one.raddr and one.raddr.port == port)
 
 
-async def run_users(port: int, calls: int, users: int, timeout: float) -> Result:
+async def run_users(api: API, calls: int, users: int, timeout: float) -> Result:
     result, runs = Result(), calls // CALLS_A_RUN
     numbers = iter(range(1, runs + 1))
 
     async def use(run: Run, user: str) -> None:
         for number in numbers:
             try:
-                crossed = await run(user) != user
-                result.scripts += 1
-                result.wrong_scripts += crossed
+                result.note_run(user, await run(user))
             except Exception as error:
                 result.exceptions[repr(error)] += 1
             if number % max(runs // SAMPLES, 1) == 0:
                 gc.collect()
                 result.megabytes.append(psutil.Process().memory_info().rss // 2**20)
-                result.sockets.append(open_sockets(port))
+                result.sockets.append(open_sockets(api.port))
 
-    catalog = FunctionGenerator(DESCRIPTION, base_url=f"http://127.0.0.1:{port}").generate()
-    with CountingRouter(result, timeout) as router, ThreadPoolExecutor(users) as threads:
+    catalog = FunctionGenerator(DESCRIPTION, base_url=api.url).generate()
+    route = Route(auth=Bearer(lambda call: f"token-of-{call.context}"), timeout=timeout)
+    with counting(result.outcomes), Router(default=route) as router, ThreadPoolExecutor(users) as threads:
         ways = ways_to_run(catalog, router, threads)
         await asyncio.gather(*(use(ways[number % len(ways)], f"user{number}") for number in range(users)))
-    result.sockets_after_close = open_sockets(port)
+    result.sockets_after_close = open_sockets(api.port)
     return result
 
 
 def soak(calls: int, users: int, timeout: float) -> Result:
-    with socket.create_server(("127.0.0.1", 0), backlog=1024) as listener:
-        port = listener.getsockname()[1]
-        api = multiprocessing.get_context("spawn").Process(target=FaultyAPI(timeout + 1).serve, args=(listener,))
-        api.start()
-        read_record = partial(httpx.get, f"http://127.0.0.1:{port}/record", timeout=120, trust_env=False)
-        try:
-            read_record()
-            result = asyncio.run(run_users(port, calls, users, timeout))
-            result.record = read_record().json()
-        finally:
-            api.kill()
-            api.join()
+    with running_api(stall=timeout + 1) as api:
+        result = asyncio.run(run_users(api, calls, users, timeout))
+        result.record = api.record()
     return result
 
 
 def main() -> bool:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.soak", description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.soak.agents", description=__doc__)
     parser.add_argument("--calls", type=int, default=20_000)
     parser.add_argument("--users", type=int, default=200)
     parser.add_argument("--timeout", type=float, default=15, help="of each call, in seconds")
