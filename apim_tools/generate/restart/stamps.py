@@ -1,6 +1,7 @@
 """Digests of all that a stored result depends on: a description, its files, the settings and the library's code."""
 
 import sys
+import time
 from collections.abc import Mapping, Set
 from dataclasses import fields
 from functools import cache, lru_cache
@@ -14,6 +15,7 @@ from apim_tools.model.description import Description
 from apim_tools.openapi.files import Files
 
 _PACKAGE = Path(__file__).parents[2]
+_IMPORTED_AT = time.time()
 _READERS = ("httpx", "jsonschema-rs", "msgspec", "python-jsonpath", "pyyaml", "yaml-rs")
 """The libraries that have a say in what a description becomes."""
 
@@ -46,9 +48,12 @@ def slow_hash(text: str) -> str:
 
 @cache
 def code_stamp() -> str:
-    """Where the library's source can't be read, as in a frozen program, no other process has the same stamp."""
-    sources = [sha256(path.read_bytes()).digest() for path in sorted(_PACKAGE.rglob("*.py")) if path.is_file()]
-    return stamp(sources or token_hex(), sys.version, sys.byteorder, list(map(_version, _READERS)))
+    """No other process has the same stamp where the source is absent, or is no longer the code that runs here."""
+    paths = [path for path in sorted(_PACKAGE.rglob("*.py")) if path.is_file()]
+    if not paths or any(path.stat().st_ctime > _IMPORTED_AT for path in paths):
+        return token_hex()
+    sources = [sha256(path.read_bytes()).digest() for path in paths]
+    return stamp(sources, sys.version, sys.byteorder, list(map(_version, _READERS)))
 
 
 def _version(library: str) -> str:

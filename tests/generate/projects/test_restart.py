@@ -177,6 +177,15 @@ def test_a_service_that_joins_can_take_no_name_from_the_cache(portal, start):
     assert start() == FunctionGenerator(portal.project()).generate()
 
 
+def test_a_refresh_after_a_restart_still_refuses_a_server_that_moved(portal, start, tmp_path):
+    start()
+    generator = FunctionGenerator(portal.project(), cache=tmp_path / "cache")
+    first = generator.generate()
+    assert generator.generate() is first
+    portal.publish(B=api("boats", url="http://127.0.0.1:8"))
+    assert "its server moved" in " ".join(generator.generate().warnings)
+
+
 def test_exclude_is_asked_again_at_each_start(start, work):
     hidden = {"apples"}
 
