@@ -16,7 +16,6 @@ from apim_tools.model.description import Description
 from apim_tools.model.operation import Responses
 from apim_tools.openapi.document import Document, Edit
 from apim_tools.openapi.files import Files
-from apim_tools.openapi.responses import declared_types
 from apim_tools.openapi.service import ListedOperation, Service
 from apim_tools.openapi.syntax.parse import is_compressed
 from apim_tools.storage.slot import Slot
@@ -136,11 +135,11 @@ class PackedResponses(msgspec.Struct, frozen=True, gc=False):
     media_types: str | None
     header_names: tuple[str, ...]
     names: bytes
-    declared_types: str
+    declared_types: str | None
 
     @classmethod
     def of(cls, responses: Responses) -> "PackedResponses":
-        return cls(responses.accept(), responses.headers(), _packed(responses.outline()), declared_types(responses))
+        return cls(responses.accept(), responses.headers(), _packed(responses.outline()), responses.declared_types)
 
     def accept(self) -> str | None:
         return self.media_types

@@ -88,6 +88,10 @@ class Body(Struct, frozen=True, gc=False):
 
 
 class Responses(Protocol):
+    @property
+    def declared_types(self) -> str | None:
+        """Every media type that a successful reply may have, separated by commas."""
+
     def accept(self) -> str | None:
         """The value for the `Accept` header."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypedDict
 from urllib.parse import unquote
 
@@ -13,6 +13,7 @@ from apim_tools.base.errors import SourceError
 from apim_tools.model.description import Description, Export
 from apim_tools.openapi.archive import unzipped
 from apim_tools.openapi.files import Files, Unresolved, objects
+from apim_tools.openapi.outline import Outlines
 from apim_tools.openapi.syntax.formats import format_of_data
 from apim_tools.openapi.syntax.json_text import members, whole
 from apim_tools.openapi.syntax.parse import parse
@@ -135,6 +136,10 @@ class Document:
             self._alive.append(node)  # Its id must not be reused, even where two threads opened its parent at once.
             self._opened[key] = whole(node) if wholly else members(node) or whole(node)
         return self._opened[key]
+
+    @cached_property
+    def outlines(self) -> Outlines:
+        return Outlines(partial(self.target, fetch=False))
 
     @cached_property
     def _with_extensions(self) -> Any:

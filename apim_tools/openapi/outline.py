@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from apim_tools.openapi.files import Unresolved
 from apim_tools.openapi.values import listed, mapping, text
@@ -12,9 +14,11 @@ LIST = "#[]"
 """In an outline, this stands before each path that holds a list. Alone, it says that the reply is one."""
 _LEVELS = 3
 _MOST_NAMES = 600
+_KEPT_PARTS = 10_000
+_KEPT_OUTLINES = 100
 
 
-class _Parts(NamedTuple):
+class _Parts(Struct, gc=False):
     """What an outline needs of one schema."""
 
     schema: dict[str, Any]
@@ -35,12 +39,15 @@ class Outlines:
         self._by_reference: dict[str, tuple[str, ...]] = {}
 
     def of(self, schema: Any) -> tuple[str, ...]:
+        if len(self._parts) > _KEPT_PARTS or len(self._by_reference) > _KEPT_OUTLINES:
+            self._parts = {}  # A reply's own schema is decoded anew each time, so its parts would pile up.
+            self._by_reference = {}
         if not (isinstance(schema, dict) and schema.keys() == {"$ref"}):
             return self._new(schema)
         reference = text(schema["$ref"])
-        if reference not in self._by_reference:
-            self._by_reference[reference] = self._new(schema)
-        return self._by_reference[reference]
+        outline = self._by_reference.get(reference) or self._new(schema)
+        self._by_reference[reference] = outline
+        return outline
 
     def _new(self, schema: Any) -> tuple[str, ...]:
         return tuple(dict.fromkeys(islice(self._names(schema), _MOST_NAMES)))

@@ -1,9 +1,6 @@
 """What an operation replies: the media type to ask for, and an outline for search."""
 
 import re
-from collections.abc import Iterator
-from contextlib import suppress
-from itertools import islice
 from typing import Any, NamedTuple
 
 from msgspec import Raw
@@ -11,15 +8,11 @@ from msgspec import Raw
 from apim_tools.model.operation import Responses
 from apim_tools.openapi import media
 from apim_tools.openapi.document import Document
-from apim_tools.openapi.files import Unresolved
+from apim_tools.openapi.outline import LIST as LIST
 from apim_tools.openapi.syntax.json_text import members, whole
-from apim_tools.openapi.values import listed, mapping, text, words
+from apim_tools.openapi.values import mapping, text, words
 
-LIST = "#[]"
-"""In an outline, this stands before each path that holds a list. Alone, it says that the reply is one."""
 _OTHER_FILE = re.compile(rb'\$ref"\s*+:\s*+"[^#]')
-_LEVELS = 3
-_MOST_NAMES = 600
 
 
 class Settled(NamedTuple):
@@ -70,7 +63,7 @@ class Unread:
     def outline(self) -> tuple[str, ...]:
         content = self._content()
         holder = content.get(media.choose(map(text, content), None), content.get(""))
-        return tuple(dict.fromkeys(islice(self._names(whole(members(holder).get("schema"))), _MOST_NAMES)))
+        return self._document.outlines.of(whole(members(holder).get("schema")))
 
     def headers(self) -> tuple[str, ...]:
         replies = self._successes(fetch=False)
@@ -90,36 +83,7 @@ class Unread:
             return dict.fromkeys(produces or [""], replies[0])
         return {name: holder for reply in replies[::-1] for name, holder in mapping(reply.get("content")).items()}
 
-    def _names(self, root: Any) -> Iterator[str]:
-        pending = [(root, "", 0)]
-        seen = set[tuple[int, str]]()
-        may_be_scalar = set()  # Such a field is not shown as a list, though it may be one too.
-        for schema, prefix, level in pending:  # Breadth first: the list grows as it is read.
-            if not isinstance(schema, dict) or (id(schema), prefix) in seen or len(seen) > 4 * _MOST_NAMES:
-                continue
-            seen.add((id(schema), prefix))
-            same_level = [
-                inner for key in ("items", "allOf", "oneOf", "anyOf") if key in schema for inner in listed(schema[key])
-            ]
-            if "$ref" in schema and (reference := text(schema["$ref"])):
-                yield "#" + reference.rpartition("/")[2]
-                with suppress(Unresolved):
-                    same_level.append(self._document.target(reference, fetch=False))
-            if prefix and any(_is_scalar(branch) for key in ("oneOf", "anyOf") for branch in listed(schema.get(key))):
-                may_be_scalar.add(prefix)
-            if "items" in schema and prefix not in may_be_scalar:
-                yield LIST + prefix.removesuffix(".")
-            pending += ((child, prefix, level) for child in same_level)
-            for name, child in mapping(schema.get("properties")).items() if level < _LEVELS else ():
-                yield f"{prefix}{name}"
-                pending.append((child, f"{prefix}{name}.", level + 1))
-
 
 def declared_types(responses: Responses) -> str:
     """Every media type that a successful reply may have, in lower case. `accept` names only those to ask for."""
-    declared = responses.declared_types if isinstance(responses, Settled | Unread) else None
-    return (declared or responses.accept() or "").lower()
-
-
-def _is_scalar(schema: Any) -> bool:
-    return isinstance(schema, dict) and schema.get("type") in ("string", "number", "integer", "boolean")
+    return (responses.declared_types or responses.accept() or "").lower()

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from msgspec.json import decode
 
-from apim_tools.openapi.responses import LIST
+from apim_tools.openapi.outline import LIST
 from apim_tools.schema.portable import description_of
 from apim_tools.search.english import ACTIONS, ME, SEARCHING, Action, terms
 from apim_tools.search.searchable import Searchable

@@ -8,7 +8,7 @@ from apim_tools.call.routes.table import FunctionDocument, RouteTable
 from apim_tools.catalog.blueprint import Blueprint
 from apim_tools.catalog.function import Function, blueprint_of
 from apim_tools.model.definition import Definition
-from apim_tools.openapi.responses import LIST
+from apim_tools.openapi.outline import LIST
 
 _LONGEST_DESCRIPTION = 1024
 _LONGEST_OUTLINE = 500

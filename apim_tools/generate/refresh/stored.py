@@ -65,10 +65,11 @@ class CacheEntry:
         self._kind = kind
         self.cache = owner.cache if self._address else None
 
-    def read(self) -> Any:
+    def read(self, *, older_keys: bool = True) -> Any:
         if self.cache is None:
             return None
-        for key in self._owner.keys(self._address):
+        keys = self._owner.keys(self._address)
+        for key in keys if older_keys else keys[:1]:
             data = self.cache.read(self._kind, key)
             if data is not None:
                 return msgpack.decode(Placeholders(self._pieces, key).fill(data))
@@ -77,7 +78,7 @@ class CacheEntry:
     def write(self, value: Any) -> None:
         keys = self._owner.keys(self._address)
         if self.cache and keys:
-            data = Placeholders(self._pieces, keys[0]).hide(msgpack.encode(value, enc_hook=dict))
+            data = Placeholders(self._pieces, keys[0]).hide(_encoded(value))
             self.cache.write(self._kind, keys[0], data)
             for older in keys[1:]:
                 self.cache.delete(self._kind, older)
@@ -112,7 +113,9 @@ class Watch:
 
     def __init__(self, entry: CacheEntry, description: Description) -> None:
         self._entry = entry
-        self._digest = _digest(_plain(description)) if entry.cache else None
+        plain = _plain(description) if entry.cache else None
+        self._digest = plain and _digest(plain)
+        self._facts = plain and _facts(plain)
         self.files: dict[str, Description] = {}
         self._stored: set[str] | None = None
 
@@ -124,9 +127,16 @@ class Watch:
     def store(self, service: Parsed) -> None:
         if self._entry.cache and self._stored != self.files.keys():
             self._stored = set(self.files)
-            # A generator with other filters may have needed other files.
-            files = self.stored_files() | {name: _plain(file) for name, file in self.files.items()}
-            self._entry.write({"root": _plain(service.description), "files": files})
+            files = {name: _plain(file) for name, file in self.files.items()}
+            if not self._is_stored(files):
+                # A generator with other filters may have needed other files.
+                self._entry.write({"root": _plain(service.description), "files": self.stored_files() | files})
+
+    def _is_stored(self, files: dict[str, dict[str, Any]]) -> bool:
+        stored = self._entry.read(older_keys=False)
+        if not stored or (_digest(stored["root"]), _facts(stored["root"])) != (self._digest, self._facts):
+            return False
+        return all(_encoded(file) == _encoded(stored["files"].get(name)) for name, file in files.items())
 
     def stored_files(self) -> dict[str, dict[str, Any]]:
         """The files that are stored with this very description."""
@@ -136,6 +146,15 @@ class Watch:
 
 def _digest(plain: dict[str, Any]) -> bytes:
     return sha256(msgpack.encode(plain["content"])).digest()
+
+
+def _facts(plain: dict[str, Any]) -> bytes:
+    """All but the content."""
+    return _encoded(plain | {"content": None})
+
+
+def _encoded(value: Any) -> bytes:
+    return msgpack.encode(value, enc_hook=dict)
 
 
 @dataclass

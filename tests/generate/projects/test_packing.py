@@ -28,6 +28,7 @@ def test_a_projects_tool_knows_all_that_a_lone_services_does(portal, dump):
     assert packed.request({"id": "1"}).headers["Accept"] == "text/csv"
     responses = blueprint_of(packed).operation.responses
     assert (responses.outline(), responses.headers()) == (blueprint_of(alone).operation.responses.outline(), ("link",))
+    assert responses.declared_types == "text/csv"
 
 
 def test_a_project_keeps_no_description_in_memory(portal):
