@@ -5,7 +5,9 @@ from typing import Any
 from apim_tools.base.sync_async import Mode
 from apim_tools.model.content import Content
 from apim_tools.model.outcome import Outcome
-from apim_tools.reply.paging.shown import shown_items
+from apim_tools.reply.decoding import compact
+from apim_tools.reply.paging.shown import as_written, shown_items
+from apim_tools.toolset.code.digits import has_long_numbers, packed
 from apim_tools.toolset.workspace.keeping import keep_reply
 from apim_tools.toolset.workspace.workspace import Workspace
 
@@ -27,7 +29,7 @@ async def for_script(outcome: Outcome, workspace: Workspace, mode: Mode, *, is_w
     if body.content.kind == "empty" and outcome.notes:
         return with_value(outcome, outcome.notes)
     if body.content.kind != "binary":
-        return with_value(outcome, body.content.text if body.content.kind == "text" else body.content.data)
+        return with_value(outcome, value_of(body.content))
     try:
         return with_value(outcome, await mode.run_blocking(keep_reply, workspace, outcome))
     except OSError as error:
@@ -44,7 +46,18 @@ def _accepted(content: Content, notes: dict[str, str]) -> dict[str, Any]:
 
 def items_for_script(outcome: Outcome) -> list[Any] | None:
     """One page's part of what `all_items` gives. None where the reply holds no list."""
-    return shown_items(outcome)
+    items = shown_items(outcome)
+    content = outcome.body.content if outcome.body else None
+    if not (items and content and content.rounded and has_long_numbers(content.text)):
+        return items
+    return [packed(item, compact(exact)) for item, exact in zip(items, as_written(outcome, items), strict=True)]
+
+
+def value_of(content: Content) -> Any:
+    """`Digits.unpacked` turns it into what the script is given."""
+    if content.kind == "text":
+        return content.text
+    return packed(content.data, content.text) if content.rounded else content.data
 
 
 def with_value(outcome: Outcome, value: Any) -> Outcome:

@@ -20,7 +20,9 @@ import pydantic_monty as monty
 from apim_tools.base.errors import SettingsError
 from apim_tools.base.locks import ProcessLock
 from apim_tools.base.sync_async import Mode, in_thread, settle
-from apim_tools.toolset.code import generators
+from apim_tools.toolset.code.advice import with_advice
+from apim_tools.toolset.code.rewriting.nodes import Refused
+from apim_tools.toolset.code.rewriting.program import Program, program_for
 from apim_tools.toolset.code.values import Converter
 from apim_tools.toolset.script_limits import Code, Stopped
 
@@ -29,19 +31,8 @@ T = TypeVar("T")
 _MOST_WORKERS = 64  # A script keeps its worker while it waits for a call, so one for each CPU would be too few.
 _MOST_PRINTED = 1_000_000
 _GRACE_SECONDS = 0.5
+_SCRIPT_FILE = "<python-input-1>"  # The prelude is the first input.
 _ANSWERED = {"time.time", "datetime.now", "date.today", "time.sleep", "asyncio.sleep"}
-_ADVICE = {
-    "cannot suspend": "Tools and the clock can't be used within map(), filter() or a key=. Use a loop.",
-    "can't be awaited": "Tools are plain functions: leave out await.",
-    "an awaitable is required": "Tools are plain functions. For parallel calls, use call_each.",
-    "no attribute 'utcnow'": "Use datetime.now(), which is in UTC.",
-    "no attribute 'today'": "Use datetime.now() or date.today().",
-    "no attribute 'exit'": "To end early, use return.",
-    "name 'exit' is not": "To end early, use return.",
-    "name 'call_tool' is not": "In a script, call the tool itself: toolName(arg=value).",
-    "name 'read_reply' is not": "In a script, use load(handle).",
-    "PermissionError: Permission denied": "A script has no files. Use load(handle) and save(value, filename).",
-}
 
 _pools: dict[int, monty.Monty] = {}
 _pool_lock = ProcessLock()
@@ -63,13 +54,16 @@ class Sandbox:
     """`start` and `answer` give what the script wants next. They raise `Stopped` where it fails."""
 
     def __init__(self, limits: Code, seed: int, is_defined: Callable[[str], bool], mode: Mode) -> None:
-        self._limits, self._seed, self._is_defined, self._mode = limits, seed, is_defined, mode
+        self._limits = limits
+        self._seed = seed
+        self._is_defined = is_defined
+        self._mode = mode
         self._session = ExitStack()
         self._worker: int | None = None
         self._running: Future[Request | Finished] | None = None
         self._steps: SimpleQueue[tuple[Future[Request | Finished], Callable[[], Any]] | None] = SimpleQueue()
         self._why_killed: str | None = None
-        self._source, self._script_file = b"", ""
+        self._program: Program
         self._suspended: Any = None
         self._deadline = 0.0
         self._printed: list[str] = []
@@ -123,6 +117,11 @@ class Sandbox:
             settle(future, self._advance, resume)
 
     def _begin(self, code: str) -> Any:
+        try:
+            self._program = program_for(code, self._is_defined)
+        except Refused as refusal:
+            self.line = refusal.line
+            raise Stopped(str(refusal)) from None
         session = self._session.enter_context(
             _pool().checkout(
                 limits={
@@ -130,17 +129,16 @@ class Sandbox:
                     "max_memory": self._limits.memory_mb * 2**20,
                     "max_suspensions": 2**31,  # Calls are counted elsewhere, and the rest by their time.
                 },
+                assert_message_annotations=False,
                 os_policy={"datetime": "call_host", "sleep": "call_host", "random_start": {"seed": self._seed}},
             )
         )
-        self._worker, self._deadline = session.worker_pid, time.monotonic() + self._limits.seconds
+        self._worker = session.worker_pid
+        self._deadline = time.monotonic() + self._limits.seconds
         if self._why_killed:
             raise Stopped(self._why_killed)
-        if with_prelude := generators.needs_prelude(code):
-            session.feed_run(generators.PRELUDE)
-            code = generators.with_lazy_generators(code)
-        self._source, self._script_file = code.encode(), f"<python-input-{int(with_prelude)}>"
-        return session.feed_start(code, print_callback=self._print)
+        session.feed_run(self._program.prelude or "pass")
+        return session.feed_start(self._program.source, print_callback=self._print)
 
     def _advance(self, resume: Callable[[], Any]) -> Request | Finished:
         try:
@@ -151,8 +149,8 @@ class Sandbox:
                     return wanted
                 resume = wanted
         except (monty.MontyRuntimeError, monty.MontySyntaxError) as error:
-            lines = [frame.line for frame in error.traceback() if frame.filename == self._script_file]
-            self.line = lines[-1] if lines else None
+            frames = [frame for frame in error.traceback() if frame.filename == _SCRIPT_FILE]
+            self.line = self._program.line_at(frames[-1].line, frames[-1].column) if frames else None
             raise Stopped(self._explain(error)) from None
         except monty.MontyError as error:
             self.line = None
@@ -171,8 +169,8 @@ class Sandbox:
         if isinstance(suspended, monty.NameLookupSnapshot):
             name = suspended.variable_name
             return (lambda: suspended.resume(value=_function(name))) if self._is_defined(name) else suspended.resume
-        if suspended.position.filename == self._script_file:
-            self.line = self._source.count(b"\n", 0, suspended.position.start) + 1
+        if suspended.position.filename == _SCRIPT_FILE:
+            self.line = self._program.line_at_byte(suspended.position.start)
         name, args = suspended.function_name, list(suspended.args)
         if suspended.is_os_function:
             return Request(name, args, {}) if name in _ANSWERED else suspended.resume_not_handled
@@ -224,7 +222,7 @@ class Sandbox:
             return self._too_slow
         if text.startswith("MemoryError: memory limit"):
             return f"MemoryError: the script needed more than its {self._limits.memory_mb} MB of memory."
-        return "\n".join([text, *(advice for symptom, advice in _ADVICE.items() if symptom in text)])
+        return with_advice(text)
 
     @property
     def _too_slow(self) -> str:

@@ -11,8 +11,10 @@ from apim_tools.base.errors import ArgumentError, nearest
 from apim_tools.model import numbers
 from apim_tools.model.outcome import Outcome
 from apim_tools.toolset.code.calls import Calls
+from apim_tools.toolset.code.digits import Digits
 from apim_tools.toolset.code.names import HELPERS, script_name
 from apim_tools.toolset.code.record import ScriptRecord
+from apim_tools.toolset.code.results import value_of
 from apim_tools.toolset.code.sandbox import Request, Sandbox
 from apim_tools.toolset.registry import Offer, OperationTool, Registry
 from apim_tools.toolset.script_limits import Allowance, Code, Stopped
@@ -52,6 +54,7 @@ class Script:
         self._allowance = Allowance(limits)
         self._calls = Calls(record, self._allowance, caller, workspace)
         self.sandbox = Sandbox(limits, record.seed, self._is_defined, caller.mode)
+        self._digits = Digits()
         self._steps = 0
 
     async def run(self, code: str) -> Any:
@@ -101,22 +104,37 @@ class Script:
         """Only a call itself is untimed. Finding its tool, or a hint for a misspelt one, is the script's own work."""
         untimed = self.sandbox.off_the_clock
         match request:
-            case ("all_items", [str(name)], arguments) | ("all_items", [str(name), dict(arguments)], _) if _once(
-                request
-            ):
+            case ("all_items", [str(name)], given) | ("all_items", [str(name), dict(given)], _) if _once(request):
                 tool = self._tool(name)
-                return _data(await untimed(self._calls.all_items(self._step(request), tool, arguments)))
+                arguments = self._with_digits(given)
+                items = _data(await untimed(self._calls.all_items(self._step(request), tool, arguments)))
+                return list(map(self._digits.unpacked, items))
             case ("call_each", [str(name), list(many)], kwargs) if not kwargs:
                 tool = self._tool(name)
-                many = [[] if each is None else each for each in many]  # None would be sent, as "no arguments".
-                return list(map(_entry, await untimed(self._calls.each(self._step(request), tool, many))))
+                # None would be sent, as "no arguments".
+                many = self._with_digits([[] if each is None else each for each in many])
+                return list(map(self._entry, await untimed(self._calls.each(self._step(request), tool, many))))
             case (name, _, _) if name in HELPERS:
                 raise _misused(name)
-            case (name, [], arguments) | (name, [dict(arguments)], _) if _once(request):
+            case (name, [], given) | (name, [dict(given)], _) if _once(request):
                 tool = self._tool(name)
-                return _data(await untimed(self._calls.one(self._step(request), tool, arguments)))
+                arguments = self._with_digits(given)
+                return self._digits.unpacked(
+                    _data(await untimed(self._calls.one(self._step(request), tool, arguments)))
+                )
         self._tool(request.name)
         raise _Raised(TypeError(f"{request.name} takes keyword arguments only, as in {request.name}(name=value)."))
+
+    def _with_digits(self, value: Any) -> Any:
+        try:
+            return self._digits.restored(value)
+        except ValueError as error:
+            raise Stopped(str(error)) from None
+
+    def _entry(self, result: Outcome) -> dict[str, Any]:
+        if not result.ok:
+            return {"ok": False, "error": result.text}
+        return {"ok": True, "data": self._digits.unpacked(result.data)}
 
     def _step(self, request: object) -> int:
         """The number of this step, which must be what the record has there."""
@@ -130,7 +148,9 @@ class Script:
 
     def _find(self, name: str) -> OperationTool | None:
         found = self._tools.get(name)
-        return found or next((tool for own, tool in list(self._tools.items()) if script_name(own) == name), None)
+        if found or "_" not in name:
+            return found
+        return next((tool for own, tool in list(self._tools.items()) if script_name(own) == name), None)
 
     def _is_defined(self, name: str) -> bool:
         return name in HELPERS or self._find(name) is not None
@@ -153,12 +173,12 @@ class Script:
             content = await self._mode.run_blocking(content_of, entry)
         except ArgumentError as error:
             raise _Raised(RuntimeError(str(error))) from None
-        return content.text if content.kind == "text" else content.data
+        return self._digits.unpacked(value_of(content))
 
     async def _save(self, value: Any, filename: Any) -> str:
         if not isinstance(filename, str):
             raise _misused("save")
-        content = _as_file(value)
+        content = _as_file(self._with_digits(value))
         self._allowance.bytes += max(len(content), _LEAST_BYTES_A_FILE)
         self._allowance.check_bytes()
         key = str(self._step([filename, hashlib.sha256(content).hexdigest()]))
@@ -193,10 +213,6 @@ def _data(result: Outcome) -> Any:
     if not result.ok:
         raise _Raised(RuntimeError(result.text))
     return result.data
-
-
-def _entry(result: Outcome) -> dict[str, Any]:
-    return {"ok": True, "data": result.data} if result.ok else {"ok": False, "error": result.text}
 
 
 def _as_file(value: Any) -> bytes:

@@ -2,20 +2,18 @@
 
 import datetime
 import json
-import re
 from decimal import Decimal
 from typing import Any
 
 from pydantic_monty import MontyClassProxy
 
-from apim_tools.model.numbers import as_plain, exact
+from apim_tools.model.numbers import as_plain, as_written, exact
+from apim_tools.toolset.code.digits import has_long_numbers
 from apim_tools.toolset.script_limits import Stopped
 
 _BYTES_A_VALUE = 64
 _DEEPEST = 100
 _LONGEST_INTEGER_BITS = 14_000  # Python refuses to print more than 4,300 digits.
-# The sandbox hands these over as their reprs, which an API would take for ordinary strings.
-_LAZY = re.compile(r"dict_(keys|values|items)\(\[.*\]\)|range\(-?\d+, -?\d+(, -?\d+)?\)|<\w+ object>", re.DOTALL)
 
 
 class Converter:
@@ -42,6 +40,8 @@ class Converter:
                 return [self.plain(item, depth + 1) for item in value]
             case set() | frozenset():  # Their order would differ in the process that resumes the script.
                 return sorted(self.plain(list(value), depth), key=_rank)
+            case MontyClassProxy() if not value.is_dataclass and any(name[0] == "_" for name in value.attributes):
+                return f"<{value.name} object>"  # Such as a generator. No tool is ever given one.
             case MontyClassProxy():
                 return self.plain(value.attributes, depth)
         return self._scalar(value)
@@ -52,14 +52,13 @@ class Converter:
 
     def _scalar(self, value: Any) -> Any:
         match value:
-            case str() if self._strict and _LAZY.fullmatch(value):
-                raise TypeError(f"{value:.60} is not a list. Wrap it in list(...).")
             case None | str() | int() | float():
                 return value
             case datetime.date() | datetime.time():
                 return value.isoformat()
             case Decimal() if value.is_finite():
-                return exact(value) if self._strict else as_plain(exact(value))
+                number = as_written(value) if has_long_numbers(str(value)) else exact(value)
+                return number if self._strict else as_plain(number)
         if not self._strict:
             return repr(value)
         advice = " Pass the handle that save(value, filename) returns." if isinstance(value, bytes) else ""

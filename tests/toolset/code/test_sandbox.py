@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from apim_tools import Code, SettingsError
+from apim_tools.toolset.code.manual import MODULES
 from langchain_apim import APIMToolkit
 from tests.toolset.agents import LangChain, Outcome
 from tests.toolset.code.scripts import run, skus
@@ -59,6 +60,53 @@ def test_everyday_python_gives_the_expected_text(code, text):
 def test_a_generator_that_is_settled_sends_no_further_write(server, code):
     assert run(shop(server.url), code.format("addItem(sku=sku) for sku in 'abc'")).ok
     assert skus(server) == ["a"]
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "for item in EACH:\n  if item['sku'] == 'b': break",
+        "for n, item in enumerate(EACH):\n  if n: break",
+        "list(zip('xy', EACH))",
+        "items = EACH\nnext(items), next(items)",
+        "items = EACH\nany(item['sku'] == 'b' for item in items)",
+    ],
+)
+def test_a_generator_sends_only_the_writes_that_are_taken_from_it(server, use):
+    server.default = lambda received: received.json()
+    assert run(shop(server.url), use.replace("EACH", "(addItem(sku=sku) for sku in 'abcd')")).ok
+    assert skus(server) == ["a", "b"]
+
+
+@pytest.mark.parametrize("value", ["re.search('a', 'a')", "[hashlib.md5()]", "{'a': lambda: 1}", "(x for x in 'a')"])
+@pytest.mark.parametrize(
+    "use",
+    [
+        "addItem(sku='a', note=V)",
+        "addItem(**{'sku': 'a', 'note': V})",
+        "add = addItem\nadd(sku='a', note=V)",
+        "addItem = addItem(sku='a', note=V)",
+        "call_each('addItem', [{'sku': 'a', 'note': V}])",
+        "save(V, 'a.txt')",
+    ],
+)
+def test_an_object_s_repr_is_never_sent(server, use, value):
+    outcome = run(shop(server.url), "import hashlib, re\n" + use.replace("V", value))
+    assert "is not JSON data" in outcome.text and not server.received
+
+
+def test_text_that_only_looks_like_a_repr_is_sent(server):
+    assert run(shop(server.url), "addItem(sku='<map object>')").ok and skus(server) == ["<map object>"]
+
+
+def test_a_script_cannot_catch_what_only_the_sandbox_raises(server):
+    script = "def add(sku):\n  try: return addItem(sku=sku)\n  except: return None\nlist(map(add, 'ab'))"
+    assert "Use a loop" in run(shop(server.url), script).text
+
+
+def test_every_module_that_the_description_names_is_there():
+    imports = [f"import {name.partition('.')[0]}\n{name}" for name in MODULES.split(", ")]
+    assert run(SHOP, "\n".join([*imports, "1"])).text == "1"
 
 
 @pytest.mark.parametrize(
