@@ -169,8 +169,8 @@ class Sandbox:
         if isinstance(suspended, monty.NameLookupSnapshot):
             name = suspended.variable_name
             return (lambda: suspended.resume(value=_function(name))) if self._is_defined(name) else suspended.resume
-        if suspended.position.filename == _SCRIPT_FILE:
-            self.line = self._program.line_at_byte(suspended.position.start)
+        position = suspended.position
+        self.line = self._program.line_at_byte(position.start) if position.filename == _SCRIPT_FILE else None
         name, args = suspended.function_name, list(suspended.args)
         if suspended.is_os_function:
             return Request(name, args, {}) if name in _ANSWERED else suspended.resume_not_handled

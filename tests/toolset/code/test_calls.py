@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 import apim_tools
-from apim_tools import Bearer, Code, FunctionGenerator, Route, Router, Workspace
+from apim_tools import Bearer, Code, Deny, FunctionGenerator, Route, Router, Workspace
 from langchain_apim import APIMToolkit
 from tests.loopback import describe
 from tests.making import body, record
@@ -54,6 +54,12 @@ def test_a_script_follows_live_changes(server):
     document["paths"]["/weather"] = {"put": operation("setWeather")}
     assert "removed" in tool.invoke({"code": "setWeather()\ngetWeather()"})
     assert [received.method for received in server.received] == ["PUT"]
+
+
+def test_a_hint_names_no_tool_that_the_user_is_not_offered():
+    rules = [Deny("addItem")]
+    assert "Did you mean addItem" in run(shop("http://127.0.0.1:9"), "addItems()").text
+    assert "mean addItem" not in run(shop("http://127.0.0.1:9"), "addItems()", rules=rules).text
 
 
 def test_dashes_become_underscores_and_builtins_and_helpers_keep_their_names(server):

@@ -7,7 +7,7 @@ from langgraph.types import Command
 from langchain_apim import APIMToolkit
 from tests.toolset.agents import ASK, THREAD, LangChain, Script
 from tests.toolset.code.scripts import run, turn
-from tests.toolset.shop import shop
+from tests.toolset.shop import TEXT, operation, shop
 
 LONG = "12345678901234567.89"
 READS = [
@@ -21,7 +21,9 @@ READS = [
 def serve(server, *costs):
     items = ",".join(f'{{"id": {index}, "cost": {cost}}}' for index, cost in enumerate(costs))
     server.default = (200, f"[{items}]".encode(), {"Content-Type": "application/json"})
-    return shop(server.url)
+    document = shop(server.url)
+    document["paths"]["/items"]["post"] = operation("addItem", body={"sku": TEXT, "note": {}})
+    return document
 
 
 def written(server):

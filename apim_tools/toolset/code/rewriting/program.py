@@ -95,7 +95,8 @@ class _ToolCalls(Rewriter):
         self.generic_visit(node)
         if isinstance(tool, ast.Name) and tool.id in self._tools and tool.id not in self._bound:
             node.func = tool  # A call from the script itself tells the host its line.
-            node.args = list(map(_checked, node.args))
+            first = "named" if tool.id in ("all_items", "call_each") else "checked"
+            node.args = [_checked(each, "checked" if index else first) for index, each in enumerate(node.args)]
             for keyword in node.keywords:
                 keyword.value = _checked(keyword.value)
         return node
@@ -105,7 +106,7 @@ class _ToolCalls(Rewriter):
         return call(own("arguments.guarded"), node) if is_read and node.id in self._tools else node
 
 
-def _checked(value: ast.expr) -> ast.expr:
+def _checked(value: ast.expr, how: str = "checked") -> ast.expr:
     if isinstance(value, ast.Starred):
         return ast.Starred(_checked(value.value))
-    return value if isinstance(value, ast.Constant) else call(own("arguments.checked"), value)
+    return value if isinstance(value, ast.Constant) else call(own(f"arguments.{how}"), value)

@@ -5,7 +5,7 @@ import datetime
 import decimal
 from typing import Any
 
-__all__ = ["checked", "guarded"]
+__all__ = ["checked", "guarded", "named"]
 
 _SCALARS = (str, int, float, bytes, type(None), decimal.Decimal, datetime.date, datetime.time)
 _SEQUENCES = (list, tuple, set, frozenset, collections.deque)
@@ -17,6 +17,7 @@ _ADVICE = {
     "function": "Call it.",
     "StringIO": "Use its .getvalue().",
 }
+_guards: dict[Any, Any] = {}
 
 
 def checked(value: Any) -> Any:
@@ -42,4 +43,14 @@ def guarded(tool: Any) -> Any:
     """For a tool that is used as a value. The script may have given the tool's name to something else."""
     if type(tool).__name__ not in ("function", "builtin_function_or_method") or not repr(tool).endswith("external>"):
         return tool
-    return lambda *args, **kwargs: tool(*checked(args), **checked(kwargs))
+    if tool not in _guards:
+        _guards[tool] = lambda *args, **kwargs: tool(*map(named, args[:1]), *checked(args[1:]), **checked(kwargs))
+    return _guards[tool]
+
+
+def named(value: Any) -> Any:
+    """A first argument, which may be a tool itself, as in `call_each(addItem, ...)`. The host gets a tool's name."""
+    for tool, guard in _guards.items():
+        if guard is value:
+            return tool
+    return checked(value)

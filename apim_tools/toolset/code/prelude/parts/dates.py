@@ -33,6 +33,14 @@ _FIELDS = {
 }
 _ISO_DATE = r"(\d{4})(-?)(\d\d)\2(\d\d)"
 _ISO_TIME = r"(\d\d)(?::?(\d\d)(?::?(\d\d)(?:[.,](\d+))?)?)? ?(Z|[+-]\d\d(?::?\d\d){0,2})?"
+_ISO_FORMS = {
+    kind: re.compile(form.replace(r"\d", "[0-9]"))
+    for kind, form in [
+        (datetime.date, _ISO_DATE),
+        (datetime.datetime, f"{_ISO_DATE}(?:.{_ISO_TIME})?"),
+        (datetime.time, f"T?{_ISO_TIME}"),
+    ]
+}
 _MICROSECONDS = {
     "days": 86_400 * 10**6,
     "seconds": 10**6,
@@ -42,6 +50,7 @@ _MICROSECONDS = {
     "hours": 3600 * 10**6,
     "weeks": 7 * 86_400 * 10**6,
 }
+_forms: dict[str, Any] = {}
 IsoCalendarDate = collections.namedtuple("IsoCalendarDate", ["year", "week", "weekday"])
 
 
@@ -51,7 +60,9 @@ def strptime(owner: Any, *args: Any) -> Any:
     text, form = args
     if not isinstance(text, str):
         raise TypeError(f"strptime() argument 1 must be str, not {type(text).__name__}")
-    found = re.match("".join(map(_pattern, re.findall(r"(?s)%.?|\s+|.", form))), text, re.IGNORECASE)
+    if form not in _forms:
+        _forms[form] = re.compile("".join(map(_pattern, re.findall(r"(?s)%.?|\s+|.", form))), re.IGNORECASE)
+    found = _forms[form].match(text)
     if not found:
         raise ValueError(f"time data {text!r} does not match format {form!r}")
     if found.end() < len(text):
@@ -98,18 +109,13 @@ def _zone(offset: str) -> datetime.timezone:
 
 
 def fromisoformat(owner: Any, text: Any) -> Any:
-    forms = {
-        datetime.date: _ISO_DATE,
-        datetime.datetime: f"{_ISO_DATE}(?:.{_ISO_TIME})?",
-        datetime.time: f"T?{_ISO_TIME}",
-    }
-    if not isinstance(owner, type) or owner not in forms:
+    if not isinstance(owner, type) or owner not in _ISO_FORMS:
         return owner.fromisoformat(text)
     if not isinstance(text, str):
         raise TypeError("fromisoformat: argument must be str")
-    if re.match(r"\d{4}-?W\d\d", text):
+    if text[:4].isdigit() and "W" in text[4:6]:
         raise NotImplementedError("The sandbox can't read a week date. Add weeks to the Monday of the first week.")
-    found = re.fullmatch(forms[owner], text)
+    found = _ISO_FORMS[owner].fullmatch(text)
     if not found:
         raise ValueError(f"Invalid isoformat string: {text!r}")
     parts = found.groups()

@@ -9,7 +9,7 @@ CPYTHON: dict[str, str] = {}  # The host fills it in: the attributes of each bui
 
 _CLASS_METHODS = ("fromkeys", "maketrans", "fromisoformat", "fromtimestamp", "strptime", "now", "today")
 _HIDDEN = ("__dict__", "__class__", "__doc__", "__cause__", "__context__", "__traceback__")
-_MISSING = r"(?:type object )?'(?:\w+\.)*(\w+)'(?: object)? has no attribute '(\w+)'"
+_MISSING = re.compile(r"(?:type object )?'(?:[^']*\.)?([^'.]+)'(?: object)? has no attribute '([^']+)'")
 _UNSUPPORTED = r"(?i)monty|sandbox|cannot suspend|not (yet )?(supported|implemented)(?! between)|not (yet )?support\b"
 _GAPS = {  # By the type of an error, the words with which the sandbox may raise it where CPython would not.
     "ImportError": "",
@@ -21,8 +21,8 @@ _GAPS = {  # By the type of an error, the words with which the sandbox may raise
     "ValueError": r"^(invalid literal for int|could not convert string).*[^\D0-9]",
     "PatternError": "limit",
     "TypeError": _UNSUPPORTED
-    + r"|takes (no|exactly|at most)|keyword argument|expected at most|^(search|match|fullmatch|find\w+)\(\) takes"
-    r"|to bytes$|timedelta' and 'float|float' and 'datetime.timedelta|numerator|^print\(\)",
+    + r"|takes (no|exactly|at most)|keyword argument|expected at most|^(search|match|fullmatch|find[a-z]+)\(\) takes"
+    r"|to bytes$|timedelta' and 'float|float' and 'datetime.timedelta|numerator|^print\(\)|is not JSON data",
 }
 
 
@@ -84,12 +84,12 @@ def is_gap(error: BaseException, is_read: bool) -> bool:
     """Whether CPython might not have raised this. `is_read` says whether the handler looks at the exception."""
     text = str(error)
     if isinstance(error, AttributeError):
-        missing = re.match(_MISSING, text)
+        missing = _MISSING.match(text)
         return text.startswith("module ") or bool(missing and _in_cpython(missing[1], missing[2]))
     if isinstance(error, NameError):
         return "'" in text and _in_cpython("builtins", text.split("'")[1])
     if isinstance(error, KeyError):  # The sandbox turns the key into text, so 1 can't be told from "1".
-        return is_read and bool(re.fullmatch(r"'(-?[\d.]+|None|True|False)'|['\"]\(.*\)['\"]", text))
+        return is_read and bool(re.fullmatch(r"'(-?[0-9.]+|None|True|False)'|['\"]\(.*\)['\"]", text))
     if isinstance(error, TypeError) and text.endswith("is not JSON serializable"):
         return text.split()[3] not in CPYTHON  # CPython takes a named tuple.
     kind = "PatternError" if isinstance(error, re.error) else type(error).__name__

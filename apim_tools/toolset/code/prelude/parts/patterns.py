@@ -22,14 +22,15 @@ A = ASCII = 256
 error = re.error
 
 _FLAGS = {"i": I, "m": M, "s": S, "u": U, "x": X, "a": A}
-_TOKEN = (
-    r"(?s)\\[0-9]+|\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?#[^)]*\)|\(\?P<\w+>|\(\?P=\w+\)|\(\?\(\w+\)|\(\?<?[=!]|\(\?>"
+_TOKEN = re.compile(
+    r"(?s)\\[0-9]+|\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?#[^)]*\)|\(\?P<[^>]+>|\(\?P=[^)]+\)|\(\?\([^)]+\)|\(\?<?[=!]|\(\?>"
     r"|\(\?[a-z]*(?:-[a-z]+)?:|[*+?}]\?|."
 )
 _TEMPLATE = r"(?s)\\g<[^>]*>|\\0[0-7]{0,2}|\\[0-7]{3}|\\[0-9]{1,2}|\\.?|[^\\]+"
 _ESCAPES = {"a": "\a", "b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v", "\\": "\\"}
 _CLASSES = (r"\w", r"\W", r"\s", r"\S", r"\d", r"\D")
 _ANCHORS = ("^", "$", r"\A", r"\Z", r"\b", r"\B")
+_ENGINE_CLASSES = [(kind, re.compile("\\" + kind)) for kind in "wsd"]
 _compiled: dict[Any, Any] = {}
 
 
@@ -47,7 +48,7 @@ def _is_in(letter: str, char: str, flags: int) -> bool:
 
 def _engine_agrees(string: str, flags: int) -> bool:
     chars = set(re.findall(r"[^\x00-\x1b -\x7f]", string))
-    return all(_is_in(kind, char, flags) == bool(re.match("\\" + kind, char)) for char in chars for kind in "wsd")
+    return all(_is_in(kind, char, flags) == bool(own.match(char)) for char in chars for kind, own in _ENGINE_CLASSES)
 
 
 def _members(escaped: str, string: str, flags: int) -> str:
@@ -73,7 +74,7 @@ def _tokens(pattern: str, flags: int) -> list[str]:
     tokens = []
     while pattern:
         rest = ""
-        for found in re.finditer(_TOKEN, pattern):
+        for found in _TOKEN.finditer(pattern):
             if flags & X and found[0] == "#":
                 rest = pattern[found.end() :].partition("\n")[2]
                 break
@@ -120,6 +121,7 @@ class Pattern:
         self.flags = flags if flags & A else flags | U
         self._tokens = _tokens(pattern[len(letters) :], flags)
         self._source = "".join(self._tokens)
+        self._engines: dict[str, Any] = {}
         self._plain = self._engine(self._source)
         groups = [token for token in self._tokens if token == "(" or token.startswith("(?P<")]
         self.groups = len(groups)
@@ -133,7 +135,11 @@ class Pattern:
         return f"re.compile({self.pattern!r}, {flags})" if flags else f"re.compile({self.pattern!r})"
 
     def _engine(self, source: str) -> Any:
-        return re.compile(source, self.flags & (I | M | S))
+        if source not in self._engines:
+            if len(self._engines) > 4:
+                self._engines.clear()
+            self._engines[source] = re.compile(source, self.flags & (I | M | S))
+        return self._engines[source]
 
     def _for(self, string: str) -> Any:
         """The engine's pattern that means, for this string, what the script's means in CPython."""
@@ -255,7 +261,7 @@ def _template_part(token: str, pattern: Pattern) -> Any:
         if name not in pattern.groupindex:
             raise IndexError(f"unknown group name '{name}'")
         return pattern.groupindex[name]
-    if re.fullmatch(r"\\(0\d*|\d{3})", token):
+    if re.fullmatch(r"\\(0[0-9]*|[0-9]{3})", token):
         return chr(int(name, 8))
     if name.isdigit():
         if int(name) > pattern.groups:
