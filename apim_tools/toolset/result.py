@@ -95,5 +95,5 @@ def _value(value: Any, longest: int = _LONGEST_CELL) -> str:
         return element("i", "no value")
     text = spelled_out(json.dumps(value, ensure_ascii=False))
     shown = code(text if len(text) <= longest else f"{text[:longest]}…")
-    # A long value without spaces would otherwise push the "After" column out of view.
-    return element("div", shown, style="max-width:40ch;overflow-wrap:break-word")
+    # A long value would otherwise push the "After" column out of view.
+    return element("div", shown, style="max-width:min(40ch,20vw);overflow-wrap:break-word")

@@ -34,6 +34,8 @@ LAB_OPTIONS = [
 LAB_SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "extensionmanager-extension/plugin": {"enabled": False},
+    "notebook-extension/tracker": {"windowingMode": "none"},  # Cells that are out of view are then in the page too.
+    "apputils-extension/themes": {"adaptive-theme": True},  # The theme then follows the browser's.
 }
 
 
@@ -54,7 +56,7 @@ def jupyterlab(chromium, tmp_path_factory):
     home, files = tmp_path_factory.mktemp("home"), tmp_path_factory.mktemp("files")
     for name, settings in LAB_SETTINGS.items():
         path = home / f".jupyter/lab/user-settings/@jupyterlab/{name}.jupyterlab-settings"
-        path.parent.mkdir(parents=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(settings))
     port, token = free_port(), secrets.token_hex(16)
     url = f"http://127.0.0.1:{port}"
@@ -67,6 +69,13 @@ def jupyterlab(chromium, tmp_path_factory):
     }
     with serving(command, f"{url}/api", home / "server.log", cwd=files, env=environment):
         yield url, token, files
+
+
+@pytest.fixture
+def expect(chromium):
+    from playwright.sync_api import expect
+
+    return expect
 
 
 @pytest.fixture

@@ -1,4 +1,5 @@
 import json
+from threading import Event
 
 import pytest
 
@@ -13,11 +14,16 @@ SCROLLS_SIDEWAYS = """output => [...output.querySelectorAll('*')]
     .filter(element => element.tagName != 'SELECT').map(element => element.outerHTML.slice(0, 150))"""
 
 
-@pytest.fixture
-def expect(chromium):
-    from playwright.sync_api import expect
+class SlowStore(Store):
+    """A gateway that answers only while `open` is set."""
 
-    return expect
+    def __init__(self):
+        super().__init__()
+        self.open = Event()
+
+    def _answer(self, request):
+        self.open.wait(120)
+        return super()._answer(request)
 
 
 @pytest.fixture
@@ -88,3 +94,41 @@ def test_matches_are_ticked_at_once_and_everything_is_in_view(large, expect):
     assert large.output.evaluate(SCROLLS_SIDEWAYS) == []
     for part in ("th:last-child", "pre"):
         expect(large.output.locator(part)).to_be_in_viewport(ratio=0.99)
+
+
+def test_a_tick_selects_one_of_the_tools_that_share_a_path(lab, expect):
+    paths = {f"/files/{{id}}{end}": {"put": {"operationId": name}} for end, name in [("", "move"), ("#link", "share")]}
+    (lab.files / "shared/box/files").mkdir(parents=True)
+    (lab.files / "shared/box/files/v1.json").write_text(json.dumps(describe(paths)))
+    lab.pick_from("Folder('shared')")
+    lab.choose("Filter type", "Paths and methods")
+    lab.field("PUT /files/{id} (move)").check()
+    expect(lab.output).to_contain_text("1 tool, ")
+    expect(lab.output.locator("pre")).to_contain_text("operations=['move']")
+
+
+def test_a_slow_gateway_shows_progress_and_nothing_stale(lab, expect):
+    with SlowStore() as store:
+        lab.start_picker(f"SnapLogic('demo', url='{store.gateway_url}')")
+        expect(lab.output).to_contain_text("Loading the ")
+        store.open.set()
+        expect(lab.output).to_contain_text("9 tools, ")
+        expect(lab.page.locator(".jp-Cell progress")).to_have_count(0)
+        lab.choose("Filter type", "Tags")
+        lab.field("recommendation").check()
+        expect(lab.output).to_contain_text("4 tools, ")
+
+        store.open.clear()
+        lab.field("admin").check()
+        expect(lab.output).to_contain_text("Loading the description")
+        expect(lab.output.locator("table, pre")).to_have_count(0)
+        store.open.set()
+        expect(lab.output).to_contain_text("9 tools, ")
+
+        store.open.clear()
+        lab.button("Reload").click()
+        expect(lab.output.locator("progress")).to_be_visible()
+        expect(lab.output.locator("table, pre")).to_have_count(0)
+        expect(lab.output.get_by_role("checkbox")).to_have_count(0)
+        store.open.set()
+        expect(lab.output.get_by_role("checkbox", checked=True)).to_have_count(2)
