@@ -7,7 +7,7 @@ from typing import Any
 import httpx
 from msgspec.json import format as format_json
 
-from apim_tools.base.html import block, element, panel
+from apim_tools.base.html import BAD, GOOD, block, element, panel
 from apim_tools.model.outcome import Error, Outcome
 
 _SHOWN = 200
@@ -55,7 +55,7 @@ class Reply:
         notes = [f"HTTP {self.status}" if self.status else "no response"]
         if self.truncated:
             notes.append("cut to fit")
-        heading = element("b", verdict, style=f"color:{'#2e8540' if self.ok else '#d1342f'}")
+        heading = element("b", verdict, style=f"color:{GOOD if self.ok else BAD}")
         return panel(element("div", heading, f" ({', '.join(notes)})"), block(_indented(self.text)))
 
 
