@@ -78,6 +78,19 @@ def search() -> Row:
     return Row(measure, found["seconds"] / found["indexing"], figures, PERCENT, at_most=0.02)
 
 
+def mcp_launch() -> Row:
+    description = inputs.shared("specs/box.json")
+    ours, theirs = medians(*(("serving.launch", library, description) for library in (OURS, "FastMCP")))
+    measure = "An MCP server for Box's description, from launch to the first list of tools, against FastMCP"
+    return _time_row(measure, ours["seconds"], theirs["seconds"], 0.5)
+
+
+def mcp_call() -> Row:
+    with api.running() as url:
+        ours, theirs = medians(*(("serving.call", library, url) for library in (OURS, "FastMCP")))
+    return _time_row("A call through an MCP server, against FastMCP", ours["seconds"], theirs["seconds"], 1.2)
+
+
 ROWS = {
     "generation": generation,
     "memory": memory,
@@ -91,6 +104,8 @@ ROWS = {
     "start": start,
     "start-memory": start_memory,
     "search": search,
+    "mcp-launch": mcp_launch,
+    "mcp-call": mcp_call,
 }
 
 

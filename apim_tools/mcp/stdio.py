@@ -17,6 +17,8 @@ from apim_tools.base.sync_async import ASYNC
 from apim_tools.mcp.handlers import ToolsetServer
 from apim_tools.mcp.shutdown import finish_after, stop_on_signals
 
+_SECONDS_TO_BEGIN = 0.05  # For a call on the input's last line, which would otherwise be refused as too late.
+
 # A request that is too long is never parsed. Its id stands before or after its `params`, so it is near one end.
 _END_BYTES = 1000
 _ID = rb'"id"\s*:\s*(0|-?[1-9]\d*|"[ !#-\[\]-~]*")'
@@ -60,6 +62,7 @@ async def _lines(
         else:
             yield line.decode(errors="replace")
     reading.cancel()
+    await asyncio.sleep(_SECONDS_TO_BEGIN)
     stop.set()
     await finished
 
