@@ -12,7 +12,7 @@ from apim_tools.base.digests import digest
 from apim_tools.base.errors import DatabaseError
 from apim_tools.base.sync_async import ASYNC
 from apim_tools.catalog.function import blueprint_of
-from apim_tools.mcp.calls import FORM_WITHOUT_FIELDS, ClientCall, is_still_open, sendable
+from apim_tools.mcp.calls import FORM_WITHOUT_FIELDS, ClientCall, is_still_open, sendable, was_answered_otherwise
 from apim_tools.mcp.joins import Joins
 from apim_tools.toolset.approval.attempt import QuestionStillOpen
 from apim_tools.toolset.approval.claims import DatabaseLedger
@@ -27,6 +27,10 @@ _TOO_MANY = (
     "Make the remaining writes in a new script with call_each, which asks once for them all."
 )
 _JOINED = "Not sent again: this call joined an equal one, which was carried out once. That call's result was:"
+_OVERRULED = (
+    "This call joined an equal one, whose answer stands, and sent nothing itself. "
+    "That call may have made writes, so check before calling again."
+)
 _FOREIGN_STATE = "Not sent: the request's state is not from this user's call with these arguments. Call again."
 
 
@@ -78,6 +82,8 @@ class StatelessCall:
         except DatabaseError as error:
             raise QuestionStillOpen.after(error) from None
         result = await self._call.answer(state.question_id, answer)
+        if was_answered_otherwise(result):
+            result = Result(ok=False, text=f"{result.text} {_OVERRULED}")
         if state.questions >= _MOST_QUESTIONS:
             result = await self._call.refuse(result, _TOO_MANY)
         if result.question is not None:

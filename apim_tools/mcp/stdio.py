@@ -3,8 +3,8 @@
 import asyncio
 import json
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable
-from io import TextIOWrapper
+from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import Any, BinaryIO, NamedTuple, cast
 
 import anyio
@@ -13,7 +13,7 @@ from mcp.server.transport_security import DEFAULT_MAX_REQUEST_BODY_SIZE as MAX_R
 from mcp.shared.message import SessionMessage
 from mcp.types import INVALID_REQUEST, ErrorData, JSONRPCError
 
-from apim_tools.base.sync_async import ASYNC
+from apim_tools.base.sync_async import in_thread
 from apim_tools.mcp.handlers import ToolsetServer
 from apim_tools.mcp.shutdown import finish_after, stop_on_signals
 
@@ -34,37 +34,54 @@ class _TooLong(NamedTuple):
 async def serve_stdio(server: ToolsetServer, stdin: BinaryIO, stdout: BinaryIO) -> None:
     """Serves until the input ends or a signal comes."""
     stop = stop_on_signals()
+    loop = asyncio.get_running_loop()
+    arrived: asyncio.Queue[bytes | _TooLong | None] = asyncio.Queue()
     finished = asyncio.create_task(finish_after(stop, server.running))
+    finished.add_done_callback(lambda _: arrived.put_nowait(None))
 
-    async def refuse(request: _TooLong) -> None:
-        message = f"The request is larger than {MAX_REQUEST_BYTES // 2**20} MiB, the most that this server takes."
-        error = ErrorData(code=INVALID_REQUEST, message=message)
-        await outgoing.send(SessionMessage(JSONRPCError(jsonrpc="2.0", id=request.id, error=error)))
+    def read() -> None:
+        try:
+            while line := _read_line(stdin):
+                loop.call_soon_threadsafe(arrived.put_nowait, line)
+        finally:
+            loop.call_soon_threadsafe(loop.call_later, _SECONDS_TO_BEGIN, stop.set)
 
-    lines = cast(Any, _lines(stdin, refuse, stop, finished))  # The SDK only iterates over its input.
-    text = anyio.wrap_file(TextIOWrapper(stdout, encoding="utf-8", newline="\n"))
-    async with stdio_server(lines, text) as (incoming, outgoing):
+    async def lines() -> AsyncIterator[str]:
+        """The SDK cancels every call when these end, so they end only after the calls have."""
+        while (line := await arrived.get()) is not None:
+            if isinstance(line, _TooLong):
+                await outgoing.send(_refusal(line))
+            else:
+                yield line.decode(errors="replace")
+
+    # The SDK only iterates over its input, and writes to and flushes its output.
+    async with stdio_server(cast(Any, lines()), cast(Any, _Output(stdout))) as (incoming, outgoing):
+        in_thread(read)
         await server.run(incoming, outgoing, server.create_initialization_options())
 
 
-async def _lines(
-    stdin: BinaryIO, refuse: Callable[[_TooLong], Awaitable[None]], stop: asyncio.Event, finished: asyncio.Task[None]
-) -> AsyncIterator[str]:
-    """The SDK cancels every call when these end, so they end only after the calls have."""
-    while True:
-        reading = asyncio.create_task(ASYNC.run_blocking(_read_line, stdin))
-        await asyncio.wait([reading, finished], return_when=asyncio.FIRST_COMPLETED)
-        if finished.done() or not reading.result():
-            break
-        line = reading.result()
-        if isinstance(line, _TooLong):
-            await refuse(line)
-        else:
-            yield line.decode(errors="replace")
-    reading.cancel()
-    await asyncio.sleep(_SECONDS_TO_BEGIN)
-    stop.set()
-    await finished
+class _Output:
+    """Where the client has gone, its messages are dropped, so that the calls under way still finish."""
+
+    def __init__(self, stdout: BinaryIO) -> None:
+        self._stdout = stdout
+
+    async def write(self, message: str) -> None:
+        await anyio.to_thread.run_sync(self._write_and_flush, message.encode())
+
+    async def flush(self) -> None:
+        """Each write has flushed already."""
+
+    def _write_and_flush(self, message: bytes) -> None:
+        with suppress(ConnectionError):
+            self._stdout.write(message)
+            self._stdout.flush()
+
+
+def _refusal(request: _TooLong) -> SessionMessage:
+    message = f"The request is larger than {MAX_REQUEST_BYTES // 2**20} MiB, the most that this server takes."
+    error = ErrorData(code=INVALID_REQUEST, message=message)
+    return SessionMessage(JSONRPCError(jsonrpc="2.0", id=request.id, error=error))
 
 
 def _read_line(stdin: BinaryIO) -> bytes | _TooLong:

@@ -73,3 +73,4 @@ def _connected(library: str, description: str, url: str) -> Iterator[Callable[[s
         request("initialize", HELLO)
         send(method="notifications/initialized")
         yield request
+        process.communicate()

@@ -124,7 +124,7 @@ def test_the_server_goes_on_after_a_request_that_is_too_large_or_a_reply_that_is
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("ending", ["SIGTERM", "SIGINT", "end of input"])
+@pytest.mark.parametrize("ending", ["SIGTERM", "SIGINT", "end of input", "the client dies"])
 def test_a_write_under_way_finishes_and_is_recorded(server, tmp_path, ending):
     arrived = threading.Event()
 
@@ -137,11 +137,14 @@ def test_a_write_under_way_finishes_and_is_recorded(server, tmp_path, ending):
     with launched(tmp_path, saved_shop(server, tmp_path), "--no-approval", "--database", "agents.db") as wire:
         wire.send(call(2, "addItem", sku="A"))
         assert arrived.wait(60)
-        if ending == "end of input":
-            wire.process.stdin.close()
-        else:
+        if ending == "the client dies":
+            wire.process.stdout.close()
+            wire.send({"jsonrpc": "2.0", "id": 3, "method": "ping"})
+        if ending.startswith("SIG"):
             wire.process.send_signal(getattr(signal, ending))
-        assert not wire.receive()["result"]["isError"]
+        else:
+            wire.process.stdin.close()
+        assert wire.process.stdout.closed or not wire.receive()["result"]["isError"]
         assert (wire.process.wait(60), wire.process.stderr.read()) == (0, "")
     assert writes(server) == ["A"]
     assert [record["outcome"] for record in Database(tmp_path / "agents.db").calls()] == ["ok"]

@@ -7,7 +7,6 @@ from tests.mcp.rig import ADD, TWO_WRITES, over_http, saved_shop, text, writes
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.filterwarnings("ignore:.*beta")
 async def test_langchain_resumes_a_script_that_asks_twice_and_repeats_no_write(server, tmp_path):
     pytest.importorskip("fastmcp")
     from langchain.mcp import MCPAdapter

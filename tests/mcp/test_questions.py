@@ -63,6 +63,7 @@ async def test_a_client_that_cannot_ask_is_refused_on_record(server, served, dat
     async with Client(served, mode=mode) as client:
         result = await client.call_tool(*call)
     assert result.is_error and "can't ask" in text(result) and "--no-approval" not in text(result)
+    assert "reviewer" not in text(result)
     [record] = database.calls()
     assert (record["outcome"], record["reviewer"], writes(server)) == ("not_sent", None, [])
 
@@ -143,6 +144,16 @@ async def test_an_old_yes_approves_no_new_write(server, served):
         assert "state is not from" in text(await answer(client, other, new))
         assert "state is not from" in text(await answer(client, ADD, new.model_copy(update={"request_state": "{"})))
     assert writes(server) == ["A"]
+
+
+@pytest.mark.parametrize(("first", "second"), [("accept", "decline"), ("decline", "accept")])
+async def test_the_first_answer_stands_and_the_joined_call_is_told_so(server, served, first, second):
+    async with stateless(served) as client:
+        one, two = await start(client, ADD), await start(client, ADD)
+        await answer(client, ADD, one, first)
+        overruled = await answer(client, ADD, two, second)
+    assert overruled.is_error and "whose answer stands" in text(overruled)
+    assert writes(server) == (["A"] if first == "accept" else [])
 
 
 async def test_an_unanswered_call_takes_joins_for_a_day(served, monkeypatch):

@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from mcp.types import InputRequiredResult
 
 from apim_tools import Database
 from tests.mcp.rig import SERVE, TWO_WRITES, Person, answer, connect, key_of, over_http, saved_shop, start, writes
@@ -13,6 +14,12 @@ from tests.real.postgres import postgres, postgres_server  # noqa: F401
 from tests.real.programs import find
 
 ROUNDS = 10
+
+
+async def approve_all(client, asked):
+    while isinstance(asked, InputRequiredResult):
+        asked = await answer(client, TWO_WRITES, asked)
+    return asked
 
 
 @pytest.mark.parametrize("generation", ["1", "2-handshake", "2-stateless"])
@@ -54,6 +61,7 @@ async def test_two_processes_answer_each_others_questions_and_send_each_write_on
                 assert writes(server).count("C") == done + 1
 
             server.received.clear()
-            results = await asyncio.gather(one.call_tool(*TWO_WRITES), two.call_tool(*TWO_WRITES))
+            at_one, at_two = await asyncio.gather(start(one, TWO_WRITES), start(two, TWO_WRITES))
+            results = await asyncio.gather(approve_all(one, at_one), approve_all(two, at_two))
             assert writes(server) == ["A", "B"] and sum(not result.is_error for result in results) == 1
     assert [record["outcome"] for record in Database(database).calls(writes=True)] == ["ok"] * (ROUNDS + 4)
