@@ -58,7 +58,7 @@ class LiveTools(AgentMiddleware[Any, Any]):
             self._registry.current()
         request = self._editable(self._resolved(request))
         with strict.reading(request):
-            return handler(request)
+            return self._without_hidden_names(request, handler(request))
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Outcome]]
@@ -69,7 +69,17 @@ class LiveTools(AgentMiddleware[Any, Any]):
         mode = ASYNC if request.tool_call["name"] == READ_REPLY else BLOCKING
         request = self._editable(await mode.run_blocking(self._resolved, request))
         with strict.reading(request):
-            return await handler(request)
+            return self._without_hidden_names(request, await handler(request))
+
+    def _without_hidden_names(self, request: ToolCallRequest, outcome: _Outcome) -> _Outcome:
+        """A ToolNode answers an unknown name with a list of all its tools, also those that this user may not see."""
+        name = request.tool_call["name"]
+        if request.tool is not None or self._registry.last is None or not isinstance(outcome, ToolMessage):
+            return outcome
+        offer = self._registry.last.offer(request.runtime.context if request.runtime else None)
+        if offer.hidden and outcome.status == "error" and f"{name} is not a valid tool" in outcome.text:
+            return outcome.model_copy(update={"content": offer.no_such_tool(name)})
+        return outcome
 
     def _is_unknown(self, request: ToolCallRequest) -> bool:
         """A run that resumes here may call a tool that another process offered."""

@@ -18,7 +18,7 @@ from apim_tools.base.digests import digest
 from apim_tools.base.locks import exclusively
 from apim_tools.base.sync_async import Mode
 from apim_tools.toolset.approval.memory_run import MemoryRun
-from apim_tools.toolset.approval.record import Decision, Ledger, Record, StoredQuestion
+from apim_tools.toolset.approval.record import Decision, Ledger, Record, StoredQuestion, asked_again
 from langchain_apim import private
 from langchain_apim.artifact import storable
 from langchain_apim.journal import Journal
@@ -127,10 +127,28 @@ class GraphRun:
             if key not in self._journal.records:
                 self._execution.new.add(key)
                 await self._journal.save(key, {"question": question})
+        key = self._latest_round(key)
         self._execution.replay(self._journal)
         if "step" in question and private.has_bare_answer():
             await self._journal.save(key, {"took_bare_answer": True})
         return _decision(self._execution.answers[key], question["name"])
+
+    async def ask_again(self, why: str) -> None:
+        """Pauses for a fresh answer to this call's latest question. Returns where the call has asked none."""
+        async with exclusively(self._task, self._mode):
+            await self._journal.load()
+            asked = [key for key, record in self._journal.records.items() if "question" in record]
+            own = [key for key in asked if key.partition("#")[0].partition("/")[0] == self._key]
+            if own:
+                first = own[-1].partition("#")[0]
+                key = f"{first}#{len(own)}"
+                self._execution.new.add(key)
+                await self._journal.save(key, {"question": asked_again(self._journal.records[first]["question"], why)})
+                self._execution.replay(self._journal)
+
+    def _latest_round(self, key: str) -> str:
+        """A question that was asked again has a further key for each time, such as "KEY#1"."""
+        return [each for each in self._journal.records if each.partition("#")[0] == key][-1]
 
 
 def _request(question: StoredQuestion) -> dict[str, Any]:

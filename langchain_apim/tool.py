@@ -91,21 +91,7 @@ class APIMTool(private.WholeArgumentsTool):
         return await self._call(arguments, call_id, ASYNC)
 
     async def _call(self, arguments: Any, call_id: str | None, mode: Mode) -> Any:
-        async def find_run() -> PausableRun | None:
-            task = graph.task()
-            if task is None:
-                return None
-            from langchain_apim.pause import (  # It needs LangGraph, which plain tools do without.
-                GraphRun,
-                run_in_memory,
-            )
-
-            saver = private.checkpointer()
-            identity = [call_id, self.name, arguments]
-            if saver is None or (mode.blocking and _runs_on_this_loop(saver)):
-                return run_in_memory(identity)
-            return GraphRun(saver, task, identity, mode, self.response_format != "content")
-
+        run = self._find_run([call_id, self.name, arguments], mode)
         try:
             given = await _from_strict(self._tool, arguments, mode) if shown_as_strict.get() else arguments
         except ArgumentError as error:
@@ -113,12 +99,23 @@ class APIMTool(private.WholeArgumentsTool):
         caller = Caller(
             mode=mode,
             context=graph.context(),
-            find_run=find_run,
+            run=run,
             how_to_pause=_HOW_TO_PAUSE,
             call_id=call_id,
             reviewed_elsewhere=_ReviewedElsewhere(self.name, self._tool.definition.name),
         )
         return self._output(await self._tool.call(given, caller), call_id)
+
+    def _find_run(self, identity: Any, mode: Mode) -> PausableRun | None:
+        task = graph.task()
+        if task is None:
+            return None
+        from langchain_apim.pause import GraphRun, run_in_memory  # It needs LangGraph, which plain tools do without.
+
+        saver = private.checkpointer()
+        if saver is None or (mode.blocking and _runs_on_this_loop(saver)):
+            return run_in_memory(identity)
+        return GraphRun(saver, task, identity, mode, self.response_format != "content")
 
     def _output(self, reply: Outcome, call_id: str | None) -> Any:
         artifacts = self.response_format != "content"

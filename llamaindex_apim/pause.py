@@ -3,10 +3,11 @@
 import asyncio
 import copy
 import json
+import re
 from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from llama_index.core.agent.workflow import ToolCall
@@ -17,16 +18,29 @@ from apim_tools.base.digests import digest
 from apim_tools.base.locks import exclusively
 from apim_tools.base.sync_async import ASYNC
 from apim_tools.toolset.approval.memory_run import MemoryRun
-from apim_tools.toolset.approval.record import Decision, Ledger, Record, StoredQuestion
+from apim_tools.toolset.approval.record import Decision, Ledger, Record, StoredQuestion, asked_again
 from llamaindex_apim import private
 
 _YES = frozenset({"y", "yes", "approve", "approved", "true"})
 _NO = frozenset({"", "n", "no", "reject", "rejected", "false", "none"})
 _PREFIX = "apim_approval_"
+_ASKED = "_asked"
 
 _seen: WeakKeyDictionary[Context[Any], Counter[str]] = WeakKeyDictionary()
 _in_memory: WeakKeyDictionary[Any, dict[str, Record]] = WeakKeyDictionary()
 _concluded: WeakKeyDictionary[Any, set[str]] = WeakKeyDictionary()
+
+
+class _Asked(NamedTuple):
+    """A call's latest question, and how many times it has been asked again."""
+
+    first_id: str
+    times: int
+    question: StoredQuestion
+
+    @property
+    def call_id(self) -> str:
+        return f"{self.first_id}#{self.times}" if self.times else self.first_id
 
 
 def _call_id(ctx: Context[Any], name: str, arguments: Any) -> str:
@@ -71,7 +85,7 @@ class WorkflowRun:
             try:
                 yield record
             except asyncio.CancelledError:  # It gave no result, and may be resumed.
-                self._concluded -= {each for each in self._concluded if each.partition("/")[0] == self._call_id}
+                self._concluded -= {each for each in self._concluded if re.split("[/#]", each)[0] == self._call_id}
                 raise
 
     async def latest(self) -> Record:
@@ -89,12 +103,28 @@ class WorkflowRun:
         await self._ctx.store.set(self._path, json.dumps(record, default=lambda _: None))
 
     async def ask(self, question: StoredQuestion) -> Decision:
-        call_id = f"{self._call_id}/{question['step']}" if "step" in question else self._call_id
-        if call_id in self._decided:
-            return self._decided[call_id]
+        first_id = f"{self._call_id}/{question['step']}" if "step" in question else self._call_id
+        asked = await self._last_asked()
+        if asked is None or asked.first_id != first_id:
+            asked = _Asked(first_id, 0, question)
+            await self._ctx.store.set(self._path + _ASKED, json.dumps(asked))
+        if asked.call_id in self._decided:
+            return self._decided[asked.call_id]
         for answered in self._decided:  # A restored context would run the step again for each old waiter, and hang.
             private.retire_waiter(_PREFIX + answered, Never)
-        return await self._decision(call_id, _event(question, call_id))
+        return await self._decision(asked.call_id, _event(question, asked.call_id))
+
+    async def ask_again(self, why: str) -> None:
+        answered = await self._last_asked()
+        if answered is not None:
+            asked = answered._replace(times=answered.times + 1)
+            await self._ctx.store.set(self._path + _ASKED, json.dumps(asked))
+            private.retire_waiter(_PREFIX + answered.call_id, Never)
+            await self._decision(asked.call_id, _event(asked_again(asked.question, why), asked.call_id))
+
+    async def _last_asked(self) -> "_Asked | None":
+        stored = await self._ctx.store.get(self._path + _ASKED, default=None)
+        return None if stored is None else _Asked(*json.loads(stored))
 
     async def _await_the_scripts_answer(self, record: Record) -> None:
         """A script has one question open at most, and is not run again until that is answered.

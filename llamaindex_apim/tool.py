@@ -85,10 +85,9 @@ class APIMTool(FunctionTool):
     async def _call(self, arguments: dict[str, Any], mode: Mode) -> ToolOutput:
         name = self._metadata.get_name()
 
-        async def find_run() -> PausableRun | None:
-            return await _workflow_run(name, arguments, mode)
-
-        caller = Caller(mode=mode, context=None, find_run=find_run, how_to_pause=_HOW_TO_PAUSE)
+        caller = Caller(
+            mode=mode, context=None, run=await _workflow_run(name, arguments, mode), how_to_pause=_HOW_TO_PAUSE
+        )
         subject = await self._tool.subject(arguments, mode)
         if subject is self._tool.definition:
             result = await self._tool.call(arguments, caller)

@@ -19,6 +19,8 @@ class BuiltinTool(Tool):
     """Its arguments are repaired, checked and refused just as an operation's are."""
 
     read_only = False
+    calls_one_operation = False
+    """Whether it only hands a call on, whose steps then record any refusal."""
 
     def __init__(
         self, registry: Registry, name: str, description: str, properties: dict[str, Any], required: list[str]
@@ -35,6 +37,8 @@ class BuiltinTool(Tool):
         self.definition = Definition(name, description, shown, {"tool_type": "builtin"}, dialect)
 
     async def _call(self, arguments: Any, caller: Caller) -> Outcome:
+        if caller.denial and not self.calls_one_operation:
+            return Outcome(text=f"Not sent: denied. {caller.denial}", error="denied")
         with span(self.definition, caller.call_id):
             try:
                 result = await self.run(self.blueprint.check(arguments), caller)

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from apim_tools.base.context import context_or_ambient
+from apim_tools.base.errors import nearest
 from apim_tools.catalog.catalog import Catalog
 from apim_tools.catalog.function import blueprint_of
 from apim_tools.toolset.rules.book import RuleBook, Visibility
@@ -36,6 +37,11 @@ class Offer(Generic[AnyTool]):
     def shown(self) -> Mapping[str, Tool]:
         """What this user's model is shown: the built-in tools, and the operations unless it searches for them."""
         return _without(self._shown, self.hidden)
+
+    def no_such_tool(self, name: object) -> str:
+        close = nearest(str(name), self.shown)
+        advice = f" Did you mean {' or '.join(close)}?" if close else ""
+        return f"Not sent. There is no tool {name!r:.100}.{advice}"
 
 
 class Snapshot(Generic[AnyTool]):

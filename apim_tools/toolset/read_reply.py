@@ -93,7 +93,7 @@ class ReadReply(BuiltinTool):
     async def _with_all_pages(self, first: Answerer, source: Source, query: Query, caller: Caller) -> Outcome:
         """Asks for approval as the operation itself would, once for all the pages."""
 
-        attempt = await self.registry.attempt(caller, _SCOPE)
+        attempt = self.registry.attempt(caller, _SCOPE)
 
         async def work(_: Any) -> Outcome:
             tool = await self._tool(source, caller)

@@ -53,7 +53,7 @@ class OperationTool(Tool):
         self.since = since  # When a refresh brought the name, in nanoseconds; 0 if it was there from the start.
 
     async def _call(self, arguments: Any, caller: Caller) -> Outcome:
-        attempt = await self.registry.attempt(caller)
+        attempt = self.registry.attempt(caller)
 
         async def work(given: Any) -> Outcome:
             return await order.run(replace(await self.tool_call(given, caller, attempt), for_model=True))
@@ -135,8 +135,8 @@ class Registry(Shared):
         """The tools on offer now to the user with this context."""
         return (await self.snapshot(mode)).offer(context)
 
-    async def attempt(self, caller: Caller, scope: str = "") -> Attempt:
-        return Attempt(await caller.find_run(), caller.mode, self.settings.database, scope=scope)
+    def attempt(self, caller: Caller, scope: str = "") -> Attempt:
+        return Attempt(caller.run, caller.mode, self.settings.database, scope=scope)
 
     def current(self) -> Snapshot:
         return run_now(self.snapshot(BLOCKING))

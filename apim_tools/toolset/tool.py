@@ -1,7 +1,7 @@
 """A tool as an adapter sees it: a definition and a way to call it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
@@ -26,8 +26,8 @@ class Caller:
     mode: Mode
     context: Any
     """The end user's context, where the framework passes one."""
-    find_run: Callable[[], Awaitable[PausableRun | None]]
-    """The call's place in a run that can pause or run again, if there is one. Ask at most once."""
+    run: PausableRun | None
+    """The call's place in a run that can pause or run again, if there is one."""
     how_to_pause: str
     """Advice for the programmer whose run can't pause."""
     call_id: str | None = None
@@ -36,6 +36,8 @@ class Caller:
     """The operations that the framework's own approval guards, but can't see when this tool calls them."""
     user: str | None = None
     """`Tool.call` works it out from the context."""
+    denial: str | None = None
+    """Why the user could not be told, and so every call is denied."""
 
 
 class Tool(Shared, ABC):
@@ -44,13 +46,17 @@ class Tool(Shared, ABC):
 
     async def call(self, arguments: Any, caller: Caller) -> Outcome:
         """Waits only through `caller.mode`. A refusal or a failure is an outcome. A pause is the framework's signal."""
-        context = context_or_ambient(caller.context)
+        caller = replace(caller, context=context_or_ambient(caller.context))
         try:
-            return await self._call(arguments, replace(caller, context=context, user=self.settings.user_of(context)))
+            caller = replace(caller, user=self.settings.user_of(caller.context))
         except Denied as why:
-            return Outcome(text=f"Not sent: denied. {why}", error="denied")
-        except QuestionStillOpen:
-            raise
+            caller = replace(caller, denial=str(why))
+        try:
+            return await self._call(arguments, caller)
+        except QuestionStillOpen as error:
+            if caller.run is not None:
+                await caller.run.ask_again(str(error))
+            return failure(str(error))
         except DatabaseError as error:
             return failure(f"Not sent: {error}")
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from apim_tools.base.context import context_or_ambient
-from apim_tools.base.errors import DatabaseError, SettingsError, nearest
+from apim_tools.base.errors import DatabaseError, SettingsError
 from apim_tools.base.shared import Shared
 from apim_tools.base.sync_async import ASYNC, BLOCKING, Mode, run_now
 from apim_tools.call.router import Router
@@ -122,8 +122,8 @@ class Toolset(Shared):
         if settings.rules.has(Ask):
             try:
                 run = StoredRun(DatabaseLedger(settings.database, mode), name, arguments, settings.user_of(context))
-            except Denied as why:
-                return Result(ok=False, text=f"Not sent: denied. {why}")
+            except Denied:
+                run = None  # The steps deny the call, and record that.
         return await self._run(name, arguments, context, mode, run)
 
     async def _resume(self, question_id: str, decision: Decision, context: Any, mode: Mode) -> Result:
@@ -141,24 +141,15 @@ class Toolset(Shared):
         return await self._run(run.name, run.arguments, context, mode, run)
 
     async def _run(self, name: str, arguments: Any, context: Any, mode: Mode, run: PausableRun | None) -> Result:
-        async def find_run() -> PausableRun | None:
-            return run
-
         snapshot = await self._registry.snapshot(mode)
         tool = self._registry.named(name) if isinstance(name, str) else None
         if tool is None:
-            close = nearest(str(name), snapshot.offer(context).shown)
-            advice = f" Did you mean {' or '.join(close)}?" if close else ""
-            return Result(ok=False, text=f"Not sent. There is no tool {name!r:.100}.{advice}")
+            return Result(ok=False, text=snapshot.offer(context).no_such_tool(name))
         try:
-            caller = Caller(
-                mode=mode, context=context, find_run=find_run, how_to_pause="call the tool through a toolset"
-            )
+            caller = Caller(mode=mode, context=context, run=run, how_to_pause="call the tool through a toolset")
             outcome = await tool.call(arguments, caller)
         except Waiting as waiting:
             return _asking(waiting)
-        except QuestionStillOpen as error:
-            return Result(ok=False, text=str(error))
         return Result(ok=outcome.ok, text=outcome.text, data=outcome.data)
 
 

@@ -10,7 +10,7 @@ from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command
 
-from apim_tools import Ask, Database, DatabaseError, Deny
+from apim_tools import Ask, Database, Deny
 from langchain_apim import APIMToolkit
 from tests.toolset.agents import ASK, THREAD, LangChain, Script, ScriptedChat, outcomes
 from tests.toolset.shop import sent, shop
@@ -68,9 +68,8 @@ def test_a_database_that_fails_leaves_the_question_open(server, tmp_path):
     saver = InMemorySaver()
     (tmp_path / "broken.db").write_text("This is no database. " * 100)
     agent_for(server, saver, ADD, approve="writes").invoke(ASK, THREAD)
-    with pytest.raises(DatabaseError, match="still open"):
-        agent_for(server, saver, database=tmp_path / "broken.db").invoke(APPROVE, THREAD)
-    assert sent(server) == []
+    state = agent_for(server, saver, database=tmp_path / "broken.db").invoke(APPROVE, THREAD)
+    assert "still open" in str(state["__interrupt__"]) and sent(server) == []
     assert outcomes(agent_for(server, saver, database=tmp_path / "a.db").invoke(APPROVE, THREAD))[0].ok
 
 

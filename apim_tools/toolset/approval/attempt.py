@@ -26,11 +26,11 @@ TOO_NEW = "Not sent: a newer release of apim-tools paused this call. Resume it w
 
 
 class QuestionStillOpen(DatabaseError):
-    """The database failed before an answer was acted on. It is raised, so that the run can be resumed again."""
+    """The database failed before an answer was acted on. The front end then takes the answer again."""
 
     @classmethod
     def after(cls, error: DatabaseError) -> "QuestionStillOpen":
-        return cls(f"{error} The call was not sent, and its question is still open: give the answer again later.")
+        return cls(f"{error} The answer could not be acted on, and its question is still open: answer it again later.")
 
 
 class _AnsweredAtOnce(Exception):
@@ -123,7 +123,11 @@ class Attempt:
         if claim is not None and not await claim.take():
             self.lost_claim = True
             return (await claim.winners_result()).outcome()
-        await self._save({"result": ALREADY_STARTED})  # What a resume finds if the process dies while sending.
+        try:
+            await self._save({"result": ALREADY_STARTED})  # What a resume finds if the process dies while sending.
+        except DatabaseError:
+            if claim is None:  # A claim can't be given back, and is guard enough.
+                raise
         self.is_cleared = True
         self.has_stored_result = True
         return None

@@ -29,5 +29,8 @@ class MemoryRun:
     async def ask(self, question: StoredQuestion) -> Decision:
         raise NotImplementedError("This run can't ask.")
 
+    async def ask_again(self, why: str) -> None:
+        """It has asked nothing."""
+
     async def ledger(self) -> Ledger | None:
         return None

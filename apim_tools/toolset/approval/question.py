@@ -112,6 +112,11 @@ def shown_arguments(call: Call) -> str:
     return _json(as_given(call.arguments))
 
 
+def shown_fixed(fixed: Mapping[str, Any]) -> dict[str, Any]:
+    """The fixed values that are no secret."""
+    return {name: value for name, value in fixed.items() if not _is_secret(name, value)}
+
+
 def _text(lines: Sequence[str]) -> str:
     return "\n".join(spelled_out(line) for line in lines if line)
 
@@ -123,7 +128,7 @@ def _named(subject: Subject) -> str:
 
 
 def _fixed_lines(subject: Subject) -> list[str]:
-    shown = [f"{name} = {_json(value)}" for name, value in subject.fixed.items() if not _is_secret(name, value)]
+    shown = [f"{name} = {_json(value)}" for name, value in shown_fixed(subject.fixed).items()]
     return [f"Fixed: {', '.join(shown)}"] if shown else []
 
 

@@ -6,6 +6,7 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Any, NamedTuple, NotRequired, Protocol, TypedDict
 
+from apim_tools.base.terminal import spelled_out
 from apim_tools.model.outcome import Error, Outcome
 
 RECORD_VERSION = 2
@@ -114,10 +115,18 @@ class PausableRun(Protocol):
     async def ask(self, question: StoredQuestion) -> Decision:
         """Raises the framework's own signal to pause, until there is an answer."""
 
+    async def ask_again(self, why: str) -> None:
+        """Pauses for a fresh answer to the latest question. It returns where the old question still takes one."""
+
     async def ledger(self) -> Ledger | None:
         """The framework's own store, if it can hold a claim. Otherwise claims go to the database."""
 
 
+def asked_again(question: StoredQuestion, why: str) -> StoredQuestion:
+    """A framework keeps an answer that it has delivered, so only a new question lets the reviewer answer afresh."""
+    return {**question, "text": f"{question['text']}\n{spelled_out(f'This is asked again. {why}')}"}
+
+
 def encoded(value: Any) -> bytes:
     """JSON, with null in place of what JSON can't hold, such as a binary reply."""
-    return json.dumps(value, default=lambda _: None).encode()
+    return json.dumps(value, default=lambda other: dict(other) if isinstance(other, Mapping) else None).encode()

@@ -102,6 +102,9 @@ class StoredRun:
             question_id = json.loads(await self._store.add(f"next/{self._answered}", encoded(question_id)))
         raise await _waiting_for(self._store, question_id)
 
+    async def ask_again(self, why: str) -> None:
+        """`Toolset.resume` takes the same answer again."""
+
     async def ledger(self) -> Ledger | None:
         return None
 

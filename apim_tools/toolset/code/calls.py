@@ -16,6 +16,7 @@ from apim_tools.catalog.function import blueprint_of
 from apim_tools.model.outcome import Outcome
 from apim_tools.model.page import Position
 from apim_tools.toolset.approval.attempt import Attempt, QuestionStillOpen
+from apim_tools.toolset.approval.claims import ALREADY_STARTED
 from apim_tools.toolset.approval.question import Subject, question_about, question_about_all
 from apim_tools.toolset.approval.record import Decision, Ledger, Record, StoredQuestion, StoredResult
 from apim_tools.toolset.code.parallel import side_by_side
@@ -23,7 +24,7 @@ from apim_tools.toolset.code.record import ScriptRecord, stored_result
 from apim_tools.toolset.code.results import failed, for_script, items_for_script, with_value
 from apim_tools.toolset.registry import OperationTool
 from apim_tools.toolset.rules.kinds import Ask, Limit
-from apim_tools.toolset.script_limits import Allowance
+from apim_tools.toolset.script_limits import Allowance, Stopped
 from apim_tools.toolset.steps import order
 from apim_tools.toolset.steps.approving import with_fixed_values
 from apim_tools.toolset.steps.call import Step, ToolCall
@@ -33,6 +34,7 @@ from apim_tools.toolset.workspace.workspace import Workspace
 
 _SHOWN_CHARS = 300
 _LONG_WAIT_SECONDS = 10
+_ALL_PAGES = "This one approval covers all the pages of that list."
 _ONE_AT_A_TIME = "\nThe server may not take parallel calls. A for loop sends one at a time."
 
 Send = Callable[[Attempt, Any], Awaitable[Outcome]]
@@ -57,12 +59,15 @@ class Calls:
         key = f"{step}.0"
         self._allowance.spend_calls(1 + self._record.entries[key].get("later_pages", 0))
         [arguments] = await self._in_dialect(tool, [arguments])
-        return await self._call(key, partial(self._send_pages, key, tool), arguments, partial(self._ask, step))
+        send = partial(self._send_pages, key, tool)
+        return await self._call(key, send, arguments, partial(self._ask, step), _ALL_PAGES)
 
     async def each(self, step: int, tool: OperationTool, many: list[Any]) -> list[Outcome]:
         self._allowance.spend_calls(len(many))
         calls = {f"{step}.{index}": arguments for index, arguments in enumerate(await self._in_dialect(tool, many))}
-        open_calls = {key: arguments for key, arguments in calls.items() if "result" not in self._record.entries[key]}
+        open_calls = {
+            key: arguments for key, arguments in calls.items() if not stored_result(self._record.entries[key])
+        }
         decision, stop = await self._decide_on_all(step, tool, open_calls) if open_calls else (None, None)
         results: dict[str, Outcome] = {}
 
@@ -150,7 +155,7 @@ class Calls:
     def _call_id(self, key: str) -> str:
         return f"{self._record.seed:016x}/{key}"
 
-    async def _call(self, key: str, send: Send, arguments: Any, answer: Answer | None) -> Outcome:
+    async def _call(self, key: str, send: Send, arguments: Any, answer: Answer | None, scope: str = "") -> Outcome:
         """`answer` gives the decision on a question. Without it, the call can't ask one."""
         entry = self._record.entries[key]
         stored = stored_result(entry)
@@ -158,7 +163,7 @@ class Calls:
             entry.pop("data", None)
             return stored.outcome()
         run = _CallInScript(self._record, key, answer) if self._record.can_pause else None
-        attempt = Attempt(run, self._caller.mode, call_id=self._call_id(key))
+        attempt = Attempt(run, self._caller.mode, scope=scope, call_id=self._call_id(key))
         outcome = await attempt.run(partial(send, attempt), arguments)
         if not attempt.has_stored_result:
             self._record.note_result(key, StoredResult.of(outcome))
@@ -185,7 +190,9 @@ class Calls:
         call = await self._tool_call(key, tool, attempt, arguments)
         call = adjust(call) if adjust else call
         outcome = await order.run(call)
-        if adjust and call.refusal:  # Its `call_each` may have counted it already.
+        if (
+            adjust and not outcome.sent and call.settings.rules.has(Limit)
+        ):  # Its `call_each` may have counted it already.
             await refund(call)
         if outcome.ok and outcome.has_more:
             self._record.note(key, first_page_of=tool.definition.name)
@@ -254,11 +261,19 @@ class _CallInScript:
             self._record.note_result(self._key, record["result"])
         else:
             self._record.note(self._key, question=record["question"])
-        await self._record.flush()
+        try:
+            await self._record.flush()
+        except (DatabaseError, Stopped):
+            if record.get("result") is ALREADY_STARTED:  # The call won't be sent, but another's flush may store this.
+                self._record.note(self._key, result=None)
+            raise
 
     async def ask(self, question: StoredQuestion) -> Decision:
         assert self._answer is not None
         return await self._answer(question)
+
+    async def ask_again(self, why: str) -> None:
+        """The script's own run does that."""
 
     async def ledger(self) -> Ledger | None:
         return None

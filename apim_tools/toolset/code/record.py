@@ -64,6 +64,7 @@ class ScriptRecord:
         self.can_pause = run is not None
         """Whether the script may be run again, after a pause or a crash."""
         self.can_ask = run is not None and run.can_ask
+        self.was_resumed = False
         self.seed = secrets.randbits(63)
         self.entries: defaultdict[str, dict[str, Any]] = defaultdict(dict)
         """By key: "3" is the script's fourth step, and "3.0" the first call of that step."""
@@ -193,6 +194,7 @@ class ScriptRecord:
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             raise Unusable(_UNREADABLE) from None
         self._name = name
+        self.was_resumed = True
         return True
 
     async def _close(self) -> None:
@@ -212,7 +214,7 @@ class ScriptRecord:
         self.seed = start["seed"]
         for changes in map(json.loads, lines):
             self._clock += changes.pop("clock", [])
-            if "result" in changes and "sent" not in changes:  # Version 1 has only the text to tell it by.
+            if changes.get("result") and "sent" not in changes:  # Version 1 has only the text to tell it by.
                 changes["sent"] = not changes["result"][1].startswith(("Not sent", "Not done"))
             self.entries[changes.pop("key")].update(changes)
         self._clock_noted = len(self._clock)
@@ -228,7 +230,7 @@ class ScriptRecord:
 
 
 def stored_result(entry: dict[str, Any]) -> StoredResult | None:
-    if "result" not in entry:
+    if entry.get("result") is None:
         return None
     ok, text = entry["result"]
     return StoredResult(ok, text, entry.get("data"), entry["sent"], entry.get("status"))

@@ -1,5 +1,6 @@
 """The tool `run_python`."""
 
+from contextlib import suppress
 from typing import Any
 
 from apim_tools.base.errors import DatabaseError
@@ -32,9 +33,8 @@ class RunPython(BuiltinTool):
         code = _unfenced(arguments["code"])
         if len(code) > _LONGEST_CODE:
             return failure(f"Not run: the script is longer than {_LONGEST_CODE:,} characters.")
-        run = await caller.find_run()
         try:
-            async with ScriptRecord(run, self._workspace, self.settings.database, caller) as record:
+            async with ScriptRecord(caller.run, self._workspace, self.settings.database, caller) as record:
                 return record.result or await record.finish(await self._run(code, record, caller))
         except Unusable as why:
             return failure(str(why))
@@ -45,9 +45,9 @@ class RunPython(BuiltinTool):
         script = Script(self._limits, record, self.registry, offer, workspace, caller)
         try:
             value = await script.run(code)
-        except QuestionStillOpen:
-            raise
         except (Stopped, DatabaseError) as why:
+            if isinstance(why, DatabaseError) and record.was_resumed:
+                raise await _left_open(why, record) from None
             text = report.after_failure(str(why), code, script.sandbox.line, record, script.sandbox.printed)
             return failure(await self._shown(text_content(text), workspace, caller))
         output = await self._shown(report.output(script.sandbox.printed, value), workspace, caller)
@@ -59,6 +59,15 @@ class RunPython(BuiltinTool):
             return content.text
         room = min(workspace.preview_chars, self.settings.max_reply_chars)
         return await caller.mode.run_blocking(shown, workspace, content, room)
+
+
+async def _left_open(error: DatabaseError, record: ScriptRecord) -> QuestionStillOpen:
+    """The script goes on when its question is answered again, so the record should have all results so far."""
+    with suppress(DatabaseError, Stopped):
+        await record.flush()
+    still_open = error if isinstance(error, QuestionStillOpen) else QuestionStillOpen.after(error)
+    sent = sum("write" in entry and result.sent for entry, result in record.calls())
+    return QuestionStillOpen(f"{still_open} Writes that the script has sent so far, and won't repeat: {sent}.")
 
 
 def _unfenced(code: str) -> str:

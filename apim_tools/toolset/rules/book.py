@@ -2,8 +2,8 @@
 
 import inspect
 import logging
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from apim_tools.base.errors import SettingsError
@@ -12,6 +12,7 @@ from apim_tools.catalog.blueprint import Blueprint
 from apim_tools.catalog.function import Call
 from apim_tools.toolset.rules.kinds import Allow, Ask, Deny, Limit, Predicate, Rule
 from apim_tools.toolset.rules.matching import check_names, names_operation
+from apim_tools.toolset.rules.quotas import shared_names
 from apim_tools.toolset.workspace.arguments import in_the_open
 
 logger = logging.getLogger("apim_tools.approval")
@@ -48,6 +49,8 @@ class Demands(NamedTuple):
 @dataclass(frozen=True)
 class RuleBook:
     rules: tuple[Rule, ...]
+    shared_names: Mapping[Limit, str] = field(compare=False)
+    """The name of each limit's count in a database."""
 
     def has(self, kind: type[Rule]) -> bool:
         return any(isinstance(rule, kind) for rule in self.rules)
@@ -122,7 +125,7 @@ def rule_book(rules: Iterable[Rule], approve: Approve) -> RuleBook:
         listed.append(_ASK_ABOUT_WRITES)
     elif approve is not None:
         raise SettingsError(f'approve={approve!r} is not understood. Pass "writes", or a predicate of the Call.')
-    return RuleBook(tuple(listed))
+    return RuleBook(tuple(listed), shared_names([rule for rule in listed if isinstance(rule, Limit)]))
 
 
 def _is_for(rule: Rule, context: Any) -> bool | None:

@@ -156,7 +156,7 @@ def seconds_of(limit: Limit) -> float:
 
 
 def id_of(limit: Limit) -> str:
-    """Tells this object from every other `Limit`, even an equal one."""
+    """Tells this object from every other `Limit`, even an equal one. It names the count in a process."""
     return limit._id  # noqa: SLF001
 
 

@@ -35,6 +35,8 @@ class SearchTools(BuiltinTool):
 
 
 class CallTool(BuiltinTool):
+    calls_one_operation = True
+
     def __init__(self, registry: Registry) -> None:
         properties = {
             "name": {"type": "string", "description": "The tool's exact name."},
@@ -67,7 +69,7 @@ class CallTool(BuiltinTool):
         async def refuse(_: Any) -> NoReturn:
             raise ArgumentError(text)
 
-        return await (await self.registry.attempt(caller)).run(refuse, {})
+        return await self.registry.attempt(caller).run(refuse, {})
 
     async def subject(self, arguments: Any, mode: Mode) -> Definition:
         name = str(arguments.get("name")).strip() if isinstance(arguments, Mapping) else ""

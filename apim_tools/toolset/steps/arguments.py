@@ -1,4 +1,4 @@
-"""The step that repairs and checks a call's arguments, puts each handle's content in its place, and refuses damage."""
+"""The step that repairs and checks a call's arguments, and puts each handle's content in its place."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,13 +6,11 @@ from typing import Any
 from apim_tools.base.errors import ArgumentError
 from apim_tools.model.outcome import Outcome
 from apim_tools.toolset.steps.call import Proceed, ToolCall
-from apim_tools.toolset.steps.write_back import checked_for_damage
 from apim_tools.toolset.workspace.arguments import checked
 
 
 async def check_arguments(call: ToolCall, proceed: Proceed) -> Outcome:
-    call = await with_arguments(call, call.arguments)
-    return await proceed(await checked_for_damage(call))
+    return await proceed(await with_arguments(call, call.arguments))
 
 
 async def with_arguments(call: ToolCall, given: Any) -> ToolCall:

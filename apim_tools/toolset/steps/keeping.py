@@ -1,19 +1,11 @@
 """The step that keeps a long or binary reply in the workspace, and gives the model a preview with its handle."""
 
-from functools import partial
-
 from apim_tools.model.outcome import Outcome
 from apim_tools.toolset.steps.call import Proceed, ToolCall
-from apim_tools.toolset.steps.write_back import note_losses
 from apim_tools.toolset.workspace.keeping import ReplyStore
 
 
 async def keep_long_reply(call: ToolCall, proceed: Proceed) -> Outcome:
-    """What the model is not shown of the reply is noted, so that a later write can be checked against it."""
-    return await note_losses(call, partial(_keep, proceed))
-
-
-async def _keep(proceed: Proceed, call: ToolCall) -> Outcome:
     outcome = await proceed(call)
     body = outcome.body
     workspace = call.workspace

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from apim_tools.base.errors import DatabaseError
 from apim_tools.model.outcome import Outcome
+from apim_tools.toolset.rules.kinds import id_of
 from apim_tools.toolset.rules.quotas import quotas_of, why_limited
 from apim_tools.toolset.steps.call import Proceed, ToolCall
 
@@ -15,7 +16,13 @@ async def count_call(call: ToolCall, proceed: Proceed) -> Outcome:
     refusal = await spend([call])
     if refusal:
         return await proceed(call.refused("limited", "denied", refusal))
-    outcome = await proceed(call)
+    answer = call.answer
+    try:
+        outcome = await proceed(call)
+    except DatabaseError:
+        if answer is None:  # An answered call keeps its place, under the same id, for when it is answered again.
+            await refund(call)
+        raise
     if not (outcome.sent or call.attempt.lost_claim):
         await refund(call)
     return outcome
@@ -25,12 +32,8 @@ async def spend(calls: Sequence[ToolCall], *, dry_run: bool = False) -> str | No
     """Counts all these calls, or none and says why. A call that was counted before is not counted again."""
     settings = calls[0].settings
     caller = calls[0].caller
-    in_database = settings.database is not None
-    quotas = {
-        call.id: quotas_of(call.demands.limits, caller.user, in_database=in_database)
-        for call in calls
-        if call.demands.limits
-    }
+    name_of = id_of if settings.database is None else settings.rules.shared_names.__getitem__
+    quotas = {call.id: quotas_of(call.demands.limits, caller.user, name_of) for call in calls if call.demands.limits}
     if not quotas:
         return None
     exceeded = await caller.mode.run_blocking(lambda: settings.counts.spend(quotas, dry_run=dry_run))

@@ -24,6 +24,7 @@ from apim_tools.toolset.steps.routing import find_route
 from apim_tools.toolset.steps.rules import check_call, check_user
 from apim_tools.toolset.steps.sending import send
 from apim_tools.toolset.steps.tracing import trace
+from apim_tools.toolset.steps.write_back import note_losses, refuse_damage
 
 # These come first, so that nobody is asked about a call that could not be sent.
 CHECKS: tuple[Step, ...] = (
@@ -32,6 +33,7 @@ CHECKS: tuple[Step, ...] = (
     check_arguments,  # Repairs and validates them, and expands handles.
     take_answer,  # After a pause: refuses a no, applies an edit, and checks that this is the call that was shown.
     check_call,  # Applies the rules that look at arguments, and notes whether to ask and what to count.
+    refuse_damage,  # Refuses a write that would put a masked, shaped or cut value in place of the true one.
 )
 BEFORE_ASKING: tuple[Step, ...] = (
     *CHECKS,
@@ -47,6 +49,7 @@ STEPS: tuple[Step, ...] = (
     *DECIDING,
     record_call,  # Writes the audit record, and on the way back its outcome.
     claim_call,  # Lets only one worker go on. The others get its result.
+    note_losses,  # On the way back, remembers what the model is not shown of the reply, for `refuse_damage`.
     keep_long_reply,  # On the way back, stores a long or binary reply, and gives the model a preview.
 )
 

@@ -1,8 +1,10 @@
 """The step that writes a call to the audit trail: before it is sent, and again with its outcome."""
 
+import json
 import logging
 import re
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from apim_tools.base.errors import DatabaseError
@@ -10,6 +12,9 @@ from apim_tools.call.telemetry import trace_id
 from apim_tools.http.secrets import MASK, Secrets
 from apim_tools.model.outcome import Outcome
 from apim_tools.storage.database import trail_of
+from apim_tools.toolset.approval.question import shown_fixed
+from apim_tools.toolset.script_limits import Stopped
+from apim_tools.toolset.steps.approving import with_fixed_values
 from apim_tools.toolset.steps.call import Proceed, ToolCall
 from apim_tools.toolset.workspace.arguments import as_given
 
@@ -17,11 +22,9 @@ logger = logging.getLogger("apim_tools.audit")
 
 _LONGEST_TEXT = 10_000
 _DEEPEST = 50
-_SECRET_NAME = re.compile(
-    r".*(pass(word|wd|phrase)|secret|(api|private|secret)[-_]?key|(access|refresh|auth|bearer|id)[-_]?token)"
-    r"|token|authorization",
-    re.IGNORECASE,
-)
+_SECRET_WORDS = r"pass(word|wd|phrase)|secret|(api|private|secret)[-_]?key|(access|refresh|auth|bearer|id)[-_]?token"
+_SECRET_NAME = re.compile(rf".*({_SECRET_WORDS})|token|authorization", re.IGNORECASE)
+_SECRET_IN_JSON = re.compile(rf"""({_SECRET_WORDS})["']\s*:""", re.IGNORECASE)
 
 
 async def record_call(call: ToolCall, proceed: Proceed) -> Outcome:
@@ -29,8 +32,35 @@ async def record_call(call: ToolCall, proceed: Proceed) -> Outcome:
     database = call.settings.database
     if database is None:
         return await proceed(call)
+    if call.fixed is None and not call.refusal and call.blueprint.fixed:
+        call = await with_fixed_values(call)
     answer = call.answer
-    decided = {
+    decided = _decided(call)
+    trail = partial(trail_of, database)
+    run = call.caller.mode.run_blocking
+
+    async def finish(outcome: str, status: int | None = None) -> None:
+        try:
+            await run(lambda: trail().finish(call.id, _record(call, decided, outcome, status)))
+        except DatabaseError as error:
+            logger.warning("The outcome of a call of %s could not be recorded: %s", call.tool.name, error)
+
+    await run(lambda: trail().begin(call.id, _record(call, decided, "not_sent" if call.refusal else "unknown")))
+    try:
+        outcome = await proceed(call)
+    except (DatabaseError, Stopped):
+        if answer is None:  # Otherwise the question is still open, and another worker may be sending the call.
+            await finish("not_sent")
+        raise
+    # Another worker may have begun the record of an answered call, so its refusal is written again.
+    if not call.attempt.lost_claim and (answer or not call.refusal):
+        await finish(_word_for(outcome), outcome.status)
+    return outcome
+
+
+def _decided(call: ToolCall) -> dict[str, Any]:
+    answer = call.answer
+    return {
         "user": call.caller.user,
         "tool": call.tool.name,
         "service": call.tool.metadata["service_name"],
@@ -44,21 +74,16 @@ async def record_call(call: ToolCall, proceed: Proceed) -> Outcome:
         "reason": _reason(call),
     }
 
-    def record(outcome: str, status: int | None = None) -> dict[str, Any]:
-        given = as_given(call.arguments) if isinstance(call.arguments, Mapping) else call.arguments
-        masked = {"arguments": _masked(given, call.secrets), "reason": _masked(decided["reason"], call.secrets)}
-        return {**decided, **masked, "outcome": outcome, "status": status}
 
-    run = call.caller.mode.run_blocking
-    await run(lambda: trail_of(database).begin(call.id, record("not_sent" if call.refusal else "unknown")))
-    outcome = await proceed(call)
-    # Another worker may have begun the record of an answered call, so its refusal is written again.
-    if not call.attempt.lost_claim and (answer or not call.refusal):
-        try:
-            await run(lambda: trail_of(database).finish(call.id, record(_word_for(outcome), outcome.status)))
-        except DatabaseError as error:
-            logger.warning("The outcome of a call of %s could not be recorded: %s", call.tool.name, error)
-    return outcome
+def _record(call: ToolCall, decided: dict[str, Any], outcome: str, status: int | None = None) -> dict[str, Any]:
+    """It is masked anew each time, because some secrets are known only once the call has been sent."""
+    given = as_given(call.arguments) if isinstance(call.arguments, Mapping) else call.arguments
+    record = {**decided, "arguments": _masked(given, call.secrets), "outcome": outcome, "status": status}
+    record["reason"] = _masked(decided["reason"], call.secrets)
+    if call.refusal and call.refusal.error == "arguments" and MASK in json.dumps(record["arguments"]):
+        record["reason"] = "Not sent: the arguments were refused, in words that may quote a password."
+    fixed = shown_fixed(call.fixed or {})
+    return {**record, "fixed": _masked(fixed, call.secrets)} if fixed else record
 
 
 def _reason(call: ToolCall) -> str | None:
@@ -91,10 +116,12 @@ def _masked(value: Any, secrets: Secrets, depth: int = 0) -> Any:
     if isinstance(value, bool | None):
         return value
     text = secrets.mask(str(value))
+    if _SECRET_IN_JSON.search(text):  # A model may give arguments, or a part of them, as JSON text.
+        return MASK
     if isinstance(value, int | float) and text == str(value) and text not in ("nan", "inf", "-inf"):
         return value
     return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}… ({len(text):,} characters)"
 
 
 def _is_secret(name: str, value: Any) -> bool:
-    return isinstance(value, str) and _SECRET_NAME.fullmatch(name) is not None
+    return isinstance(value, str | int) and not isinstance(value, bool) and _SECRET_NAME.fullmatch(name) is not None

@@ -16,6 +16,8 @@ _UNSEEN = (
 
 
 async def check_user(call: ToolCall, proceed: Proceed) -> Outcome:
+    if call.caller.denial:
+        return await proceed(call.denied(call.caller.denial))
     try:
         call = replace(call, rules=call.settings.rules.for_user(call.blueprint, call.caller.context))
     except Denied as why:

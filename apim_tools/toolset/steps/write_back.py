@@ -1,4 +1,4 @@
-"""Refuses a write that would put a masked, shaped or cut value in place of the true one.
+"""The steps that refuse a write which would put a masked, shaped or cut value in place of the true one.
 
 There are three kinds of evidence. Our own notes in a text, and a handle's description, speak for themselves. What a
 reply lost is noted on its way back, and remembered for the user. Where nothing is remembered of a record that a mask
@@ -34,9 +34,13 @@ _ADVICE = (
 _UNREAD = "Not sent: this call may erase fields that you are not shown, and the record could not be read to check. "
 
 
-async def checked_for_damage(call: ToolCall) -> ToolCall:
+async def refuse_damage(call: ToolCall, proceed: Proceed) -> Outcome:
+    return await proceed(await _checked_for_damage(call))
+
+
+async def _checked_for_damage(call: ToolCall) -> ToolCall:
     """The call, or else its refusal. One that a reviewer has answered was checked before they were asked."""
-    if call.refusal or not call.is_write or call.attempt.decision is not None:
+    if not call.is_write or call.attempt.decision is not None:
         return call
     run = call.caller.mode.run_blocking
     memory = _memory_of(call)
