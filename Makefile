@@ -12,7 +12,7 @@ help:
 	@echo "make test-slow  run the slow tests; those that need a real server or a browser skip where it is absent"
 	@echo "make lint       run ruff, mypy and import-linter"
 	@echo "make notebooks  run the notebooks"
-	@echo "make servers    install Gitea, Jupyter Server, Chroma and Backstage for the tests (needs micromamba)"
+	@echo "make servers    install the real servers for the tests (needs micromamba)"
 	@echo "make bench      measure against the goals and the peers; ARGS=--help lists the rows"
 
 demo: $(VENV)/.has-all
