@@ -172,7 +172,7 @@ class WorkflowRun:
 
 def _event(question: StoredQuestion, call_id: str) -> InputRequiredEvent:
     fields: dict[str, Any] = {
-        "prefix": f"{question['text']} (yes/no) ",
+        "prefix": question["text"] + ("\n(yes/no) " if "\n" in question["text"] else " (yes/no) "),
         "call_id": call_id,
         "tool_name": question["name"],
         "tool_kwargs": copy.deepcopy(question["arguments"]),

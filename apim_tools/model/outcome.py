@@ -43,6 +43,9 @@ class Outcome:
     handle: str | None = None
     """The name under which a workspace keeps the body."""
 
+    answer_again: bool = False
+    """Whether the database failed before a reviewer's answer was acted on, so that its question is still open."""
+
     page: Page | None = None
     """None unless the call succeeded."""
     has_more: bool = False

@@ -71,7 +71,7 @@ def with_remark(outcome: Outcome, why_partial: str) -> Outcome:
 
 def hides_a_write(response: httpx.Response) -> bool:
     """Whether this failure may follow a write that was applied. After a redirect, it is that of a later request."""
-    return response.status_code in (302, 303, 502, 504) or response.request.method == "GET"
+    return response.status_code in (302, 303) or response.is_server_error or response.request.method == "GET"
 
 
 def _fitted(content: Content, room: int) -> tuple[str, bool]:

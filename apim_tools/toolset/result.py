@@ -85,6 +85,14 @@ class Result:
     question: Question | None = None
 
 
+class StillOpen(Result):
+    """The database failed before the answer was acted on. The same answer may be given again."""
+
+
+class AnsweredOtherwise(Result):
+    """The question already has the opposite answer."""
+
+
 def _cells(change: dict[str, Any]) -> list[str]:
     name = code(spelled_out(str(change["field"])))
     return [name, _value(change.get("before")), _value(change.get("after"))]

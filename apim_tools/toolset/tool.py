@@ -56,7 +56,7 @@ class Tool(Shared, ABC):
         except QuestionStillOpen as error:
             if caller.run is not None:
                 await caller.run.ask_again(str(error))
-            return failure(str(error))
+            return Outcome(text=str(error), error="failed", answer_again=True)
         except DatabaseError as error:
             return failure(f"Not sent: {error}")
 

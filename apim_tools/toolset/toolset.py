@@ -13,11 +13,11 @@ from apim_tools.search.embedder import Embeddings
 from apim_tools.toolset.approval.attempt import QuestionStillOpen
 from apim_tools.toolset.approval.claims import DatabaseLedger
 from apim_tools.toolset.approval.record import Decision, PausableRun
-from apim_tools.toolset.approval.stored_run import NotResumable, StoredRun, Waiting
+from apim_tools.toolset.approval.stored_run import Contradicted, NotResumable, StoredRun, Waiting
 from apim_tools.toolset.assembly import FullRegistry
 from apim_tools.toolset.builtin import BuiltinTool
 from apim_tools.toolset.registry import Registry, ToolSource
-from apim_tools.toolset.result import Question, Result
+from apim_tools.toolset.result import AnsweredOtherwise, Question, Result, StillOpen
 from apim_tools.toolset.rules.book import Approve, Denied
 from apim_tools.toolset.rules.kinds import Ask, Rule
 from apim_tools.toolset.script_limits import Code
@@ -134,10 +134,12 @@ class Toolset(Shared):
             run = await StoredRun.answered(store, str(question_id), decision, settings.user_of(context))
         except Waiting as waiting:
             return _asking(waiting)
+        except Contradicted as why:
+            return AnsweredOtherwise(ok=False, text=str(why))
         except (NotResumable, Denied) as why:
             return Result(ok=False, text=str(why))
         except DatabaseError as error:
-            return Result(ok=False, text=str(QuestionStillOpen.after(error)))
+            return StillOpen(ok=False, text=str(QuestionStillOpen.after(error)))
         return await self._run(run.name, run.arguments, context, mode, run)
 
     async def _run(self, name: str, arguments: Any, context: Any, mode: Mode, run: PausableRun | None) -> Result:
@@ -150,6 +152,8 @@ class Toolset(Shared):
             outcome = await tool.call(arguments, caller)
         except Waiting as waiting:
             return _asking(waiting)
+        if outcome.answer_again:
+            return StillOpen(ok=False, text=outcome.text)
         return Result(ok=outcome.ok, text=outcome.text, data=outcome.data)
 
 

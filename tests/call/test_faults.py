@@ -94,7 +94,10 @@ def test_a_retry_after_past_the_timeout_is_left_to_the_model(server, catalog, ca
     assert len(server.received) == 1
 
 
-@pytest.mark.parametrize(("answer", "error"), [(slowly(5), "timeout"), (None, "network"), ((504, b""), "http")])
+@pytest.mark.parametrize(
+    ("answer", "error"),
+    [(slowly(5), "timeout"), (None, "network"), *(((status, b""), "http") for status in (500, 503, 504))],
+)
 def test_a_write_of_unknown_fate_says_so(server, catalog, call, answer, error):
     server.default = answer
     router = Router(default=Route(timeout=1))

@@ -31,6 +31,10 @@ class NotResumable(Exception):
     """The answer can't be taken, and nothing was changed. The text says why."""
 
 
+class Contradicted(NotResumable):
+    """The question already has the opposite answer."""
+
+
 class _Resumed(NamedTuple):
     key: str
     record: Record
@@ -68,7 +72,7 @@ class StoredRun:
         given = encoded([decision.approved, decision.reason, decision.reviewer])
         first = Decision(*json.loads(await store.add(f"answer/{question_id}", given)))
         if first.approved != decision.approved:
-            raise NotResumable(f"This question was already {'approved' if first.approved else 'rejected'}.")
+            raise Contradicted(f"This question was already {'approved' if first.approved else 'rejected'}.")
         following = await _load(store, f"next/{question_id}")
         if following:
             raise await _waiting_for(store, following)
