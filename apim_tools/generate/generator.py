@@ -47,7 +47,7 @@ class FunctionGenerator(Shared):
         max_schema_bytes: The budget of each tool's schema.
         validate: Whether arguments that break their schema are refused.
         refresh: Seconds that live tools may lag behind the service; 0 asks before every use, and None never.
-        cache: A folder of last good descriptions, which stand in for a source that is down at start-up.
+        cache: A folder that makes a restart quick, and stands in for a source that is down at start-up.
 
     Example:
         catalog = FunctionGenerator("https://api.example.com/openapi.json", tags="orders").generate()

@@ -60,6 +60,7 @@ def terms(text: str) -> list[str]:
     return [term for chunk in text.split() for term in _chunk_terms(chunk)]
 
 
+@lru_cache(maxsize=2**14)
 def stem(word: str) -> str:
     word = _singular(word)
     word = _SAME_AS.get(word, word)

@@ -5,6 +5,7 @@ import sys
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from functools import lru_cache
 from itertools import chain
 
 from msgspec import Struct
@@ -28,8 +29,8 @@ _FIELDS: list[tuple[float, Callable[[Profile], Sequence[str]]]] = [
     (MINOR, lambda profile: profile.tags),
     (MINOR, lambda profile: _distinct(argument.name + argument.choices for argument in profile.arguments)),
     (MINOR, lambda profile: _distinct(map(terms, profile.reply.get("", ())))),
-    (NESTED, lambda profile: _distinct(terms(" ".join(names)) for holder, names in profile.reply.items() if holder)),
-    (FAINT, lambda profile: _distinct(terms(argument.description) for argument in profile.arguments)),
+    (NESTED, lambda profile: _distinct(map(_repeated_terms, _nested_names(profile)))),
+    (FAINT, lambda profile: _distinct(_repeated_terms(argument.description) for argument in profile.arguments)),
 ]
 
 
@@ -140,6 +141,16 @@ def _weighted_counts(profiles: Sequence[Profile]) -> dict[str, dict[int, float]]
             for term in found:
                 counts[term][place] = counts[term].get(place, 0) + worth
     return counts
+
+
+@lru_cache(maxsize=1024)
+def _repeated_terms(text: str) -> list[str]:
+    """A service's operations share most of their arguments and records."""
+    return terms(text)
+
+
+def _nested_names(profile: Profile) -> Iterator[str]:
+    return (" ".join(names) for holder, names in profile.reply.items() if holder)
 
 
 def _distinct(groups: Iterable[list[str]]) -> list[str]:

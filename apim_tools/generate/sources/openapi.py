@@ -14,7 +14,6 @@ from apim_tools.generate.sources.memory import Memory
 from apim_tools.generate.sources.remote import parse_url
 from apim_tools.generate.sources.url import Url
 from apim_tools.http.auth_flow import Auth
-from apim_tools.http.httpx2 import refuse_httpx2
 from apim_tools.model.description import Description, Source
 
 Location: TypeAlias = str | os.PathLike[str] | httpx.URL | Mapping[str, Any]
@@ -39,7 +38,6 @@ class OpenAPI:
     def __init__(
         self, location: Location, auth: Auth | None = None, *, transport: httpx.BaseTransport | None = None
     ) -> None:
-        refuse_httpx2(transport, "OpenAPI: transport")
         self._source = _locate(location, auth, transport)
 
     def __repr__(self) -> str:
