@@ -1,9 +1,13 @@
 """The steps round every call that a model makes: a plain tool's, `call_tool`'s, a later page's and a script's.
 
 A step is `async def step(call, proceed) -> Outcome`, and `proceed(call)` runs the steps below it. So a call goes down
-these lists, and its outcome comes back up. A step refuses a call by passing on `call.refused(...)`: the remaining
-deciding steps are then skipped, and the refusal is recorded like any other call. A pause for approval is an exception.
-After it, the call comes down again from the top, with the answer in `call.answer`.
+`STEPS` to `send`, and its outcome comes back up. A step that has nothing to do for a call only proceeds.
+
+A step refuses a call by passing on `call.refused(...)`. The remaining `DECIDING` steps are then skipped, the refusal is
+recorded like any other call, and `send` gives it back without sending anything.
+
+`ask_reviewer` pauses by raising the framework's own signal, so nothing is counted or recorded yet. Once there is an
+answer, the call comes down again from the top, with that answer in `call.answer`.
 
 To add a step, write it in a file of this folder, and name it here.
 """
@@ -26,7 +30,7 @@ from apim_tools.toolset.steps.sending import send
 from apim_tools.toolset.steps.tracing import trace
 from apim_tools.toolset.steps.write_back import note_losses, refuse_damage
 
-# These come first, so that nobody is asked about a call that could not be sent.
+# These come before the question, so that nobody is asked about a call that could not be sent.
 CHECKS: tuple[Step, ...] = (
     check_user,  # Refuses a tool that this user may never call.
     find_route,  # Picks the credential and the address.
@@ -35,27 +39,28 @@ CHECKS: tuple[Step, ...] = (
     check_call,  # Applies the rules that look at arguments, and notes whether to ask and what to count.
     refuse_damage,  # Refuses a write that would put a masked, shaped or cut value in place of the true one.
 )
+# A `call_each` takes each of its calls this far, to word one question for them all.
 BEFORE_ASKING: tuple[Step, ...] = (
     *CHECKS,
     preview_change,  # Reads the record, to show what will change. After a yes, refuses if it has changed meanwhile.
 )
 DECIDING: tuple[Step, ...] = (
     *BEFORE_ASKING,
-    ask_reviewer,  # Pauses the run, where the rules ask for approval.
+    ask_reviewer,  # Pauses the run, where the rules ask for an approval that the call does not have yet.
     count_call,  # Refuses a call past a limit.
 )
 STEPS: tuple[Step, ...] = (
     trace,  # Opens the call's span.
     *DECIDING,
     record_call,  # Writes the audit record, and on the way back its outcome.
-    claim_call,  # Lets only one worker go on. The others get its result.
+    claim_call,  # For a write or an answered call, lets only one worker go on. The others get its result.
     note_losses,  # On the way back, remembers what the model is not shown of the reply, for `refuse_damage`.
     keep_long_reply,  # On the way back, stores a long or binary reply, and gives the model a preview.
 )
 
 
 async def run(call: ToolCall) -> Outcome:
-    """After the last step, `send` hands the call to the router: see `call/sender.py`."""
+    """After the last step, `send` hands a call that was not refused to the router: see `call/sender.py`."""
     return await _through(STEPS, send, call)
 
 
