@@ -20,6 +20,13 @@ LENGTH_DISCOUNT = 0.6
 RELATED = 0.6
 """The worth of a synonym, or of a word with the same root, where the word itself has 1."""
 
+
+@lru_cache(maxsize=1024)
+def _repeated_terms(text: str) -> list[str]:
+    """A service's operations share most of their arguments and records."""
+    return terms(text)
+
+
 MAIN, MINOR, NESTED, FAINT = 1.5, 0.4, 0.2, 0.1
 _FIELDS: list[tuple[float, Callable[[Profile], Sequence[str]]]] = [
     (MAIN, lambda profile: profile.title),
@@ -141,12 +148,6 @@ def _weighted_counts(profiles: Sequence[Profile]) -> dict[str, dict[int, float]]
             for term in found:
                 counts[term][place] = counts[term].get(place, 0) + worth
     return counts
-
-
-@lru_cache(maxsize=1024)
-def _repeated_terms(text: str) -> list[str]:
-    """A service's operations share most of their arguments and records."""
-    return terms(text)
 
 
 def _nested_names(profile: Profile) -> Iterator[str]:
