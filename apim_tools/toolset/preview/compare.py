@@ -1,11 +1,12 @@
 """Pairs a write with its record, in the way that suits its method and its body."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from apim_tools.model.operation import Node
 from apim_tools.schema.inlining import members_of
 from apim_tools.toolset.preview.envelope import unwrapped
-from apim_tools.toolset.preview.fields import ABSENT, Field
+from apim_tools.toolset.preview.fields import ABSENT, Field, Path, is_name
 from apim_tools.toolset.preview.identity import identifying
 from apim_tools.toolset.preview.json_patch import first_names, is_json_patch, patched_fields
 from apim_tools.toolset.preview.merging import Walk, way_of
@@ -20,6 +21,8 @@ class Comparison(NamedTuple):
     """All that the write touches, whether or not it changes them."""
     obstacle: str | None = None
     """Why the two can't be compared field by field."""
+    reordered: Sequence[Path] = ()
+    """The lists whose items the write gives in another order."""
 
 
 def compare(write: Write, reply: Any) -> Comparison:
@@ -27,7 +30,8 @@ def compare(write: Write, reply: Any) -> Comparison:
     if isinstance(reply, Opaque):
         return _as_wholes(write, reply, f"the reply {reply.why}")
     if write.method == "DELETE":
-        record = unwrapped(reply, set())
+        own = reply if isinstance(reply, dict) else {}
+        record = unwrapped(reply, {name for name in write.path_values if is_name(own.get(name))})
         return Comparison(record, identifying(record, write.path_values))
     if write.body is ABSENT:
         return Comparison(reply, [], "the write has no body")
@@ -61,7 +65,9 @@ def _by_fields(write: Write, reply: Any) -> Comparison:
             record = {wrapper: record}
         elif wrapper is not None:
             record = {wrapper: unwrapped(reply, body[wrapper].keys())}
-    return Comparison(record, list(Walk(write, record).fields((), record, body, schema, way_of(write))))
+    walk = Walk(write, record)
+    fields = list(walk.fields((), record, body, schema, way_of(write)))
+    return Comparison(record, fields, reordered=walk.reordered)
 
 
 def _wrapper(body: dict[str, Any], record: Any) -> str | None:

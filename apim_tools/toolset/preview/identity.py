@@ -8,17 +8,21 @@ from apim_tools.toolset.preview.fields import Field, Missing, Path, is_name, is_
 
 _NAMES = ("name", "login", "username", "title", "slug", "key", "email", "fullname", "displayname", "filename")
 _IDS = ("id", "uid", "uuid", "guid", "number", "sku", "sha")
+_TEXTS = ("subject", "summary", "label", "body", "text")
 _HOLDERS = ("metadata", "attributes")
 _ITEM_KEYS = ("id", "name")
 
 
 def identifying(record: Any, path_names: Collection[str] = ()) -> list[Field]:
-    """What a `DELETE` shows. A list is identified by its items."""
+    """What a `DELETE` shows. A list is identified by its items, and a record without a name by its text."""
     if isinstance(record, list):
         return [Field((), [_short_name(item) for item in record], Missing.REMOVED)]
     if not isinstance(record, dict):
         return []
     fields = [Field(path, value, Missing.REMOVED) for path, value in _identifiers(record, path_names)]
+    if fields and not any(spelling(str(field.path[-1])) in _NAMES for field in fields):
+        texts = [name for name in _TEXTS if isinstance(record.get(name), str)]
+        fields += [Field((name,), record[name], Missing.REMOVED) for name in texts[:1]]
     lists = [name for name, value in record.items() if is_objects(value)]
     if not fields and len(lists) == 1:
         return [Field((lists[0],), [_short_name(item) for item in record[lists[0]]], Missing.REMOVED)]

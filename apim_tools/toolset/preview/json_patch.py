@@ -47,9 +47,9 @@ class _Patch:
         yield Field(source, values[-1], values[-1], is_premise=True)
         if removes:
             yield from self._set(step.get("from", ""), Missing.REMOVED)
-        *premises, target = self._set(step["path"], value if removes else in_words, inserts=True)
+        *premises, target = self._set(step["path"], in_words, inserts=True)
         yield from premises
-        # A copy stays in the record only as words, since a few copies of copies would outgrow any memory.
+        # The value stays in the record only as words, since a few copies of copies would outgrow any memory.
         yield Field(target.path, target.before, value)
 
     def _set(self, pointer: Any, value: Any, *, inserts: bool = False) -> Iterator[Field]:

@@ -15,6 +15,11 @@ _MERGE_KEYS = {
     "volumeDevices": "devicePath",
     "volumeMounts": "mountPath",
 }
+_AT_ONE_PLACE: dict[Path, str | None] = {
+    ("spec", "ports"): "port",
+    ("status", "addresses"): "type",
+    ("imagePullSecrets",): None,
+}
 _MERGED_VALUES = (("metadata", "finalizers"), ("spec", "podCIDRs"))
 _SERVERS_METADATA = ("creationTimestamp", "generation", "managedFields", "resourceVersion", "selfLink", "uid")
 
@@ -25,10 +30,10 @@ def is_resource(record: Any) -> bool:
 
 def merge_key(path: Path) -> str | None:
     """The member by which a strategic merge patch merges this list of objects. None where it replaces the list."""
-    if path == ("spec", "ports"):
-        return "port"
+    if path in _AT_ONE_PLACE:
+        return _AT_ONE_PLACE[path]
     if path[-1:] == ("ports",):
-        return "containerPort" if len(path) > 2 else None
+        return "containerPort" if len(path) > 2 and str(path[-3]).lower().endswith("containers") else None
     return _MERGE_KEYS.get(str(path[-1])) if path else None
 
 

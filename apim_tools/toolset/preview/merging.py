@@ -48,6 +48,7 @@ class Walk:
         self._write = write
         self._table = write.table
         self._is_kubernetes = kubernetes.is_resource(record)
+        self.reordered: list[Path] = []
 
     def fields(self, path: Path, before: Any, after: Any, schema: Node, way: Way) -> Iterator[Field]:
         is_unset = before is ABSENT or before is None
@@ -120,7 +121,8 @@ class Walk:
             new = _keyed(after, key)
             yield from self._named_items(path, old, new, schema, way)
             yield from (Field((*path, item), old[item], Missing.REMOVED) for item in old if item not in new)
-            yield from _reordering(path, old, new)
+            if [item for item in old if item in new] != [item for item in new if item in old]:
+                self.reordered.append(path)
         elif len(items) == len(after):
             for index, (item, written) in enumerate(zip(items, after, strict=True)):
                 yield from self.fields((*path, index), item, written, schema, way)
@@ -185,12 +187,6 @@ def _by_names(path: Path, objects: list[dict[str, Any]], names: list[Any]) -> Fi
 
 def _keyed(items: list[dict[str, Any]], key: str) -> dict[Item, Any]:
     return {Item(key, str(item.get(key))): item for item in items}
-
-
-def _reordering(path: Path, old: dict[Item, Any], new: dict[Item, Any]) -> Iterator[Field]:
-    old_order = [old[item][item.key] for item in old if item in new]
-    new_order = [old[item][item.key] for item in new if item in old]
-    yield Field((*path, Item("order", "of_items")), old_order, new_order)
 
 
 def _without_directives(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:

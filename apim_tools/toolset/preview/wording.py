@@ -43,6 +43,9 @@ class Wording:
         if rest:
             names = _cut(", ".join(self._label(field.path) for field in rest[:_MOST_CHANGES]), _LONGEST_KEPT)
             lines.append(f"{len(rest):,} more of {len(changed):,} changes are not shown: {names}")
+        if len(changed) > _MOST_CHANGES:
+            lines.append(f"The list of changes that goes with this question has only the first {_MOST_CHANGES}.")
+        lines += [f"{self._label(path)}: the items change their order" for path in comparison.reordered[:_MOST_LINES]]
         return lines or ["No field that can be shown changes." if self._write.secret_fields else "No field changes."]
 
     def changes(self, comparison: Comparison) -> list[dict[str, Any]]:
@@ -59,19 +62,20 @@ class Wording:
     def conflicts(self, found: Sequence[Field], shown: Comparison, *, is_shaped: bool) -> str:
         """Of a field that the shape hides, only a name that the write or its schema has is given."""
         visible = {field.path: field.before for field in shown.fields if field.before is not ABSENT}
-        parts: dict[str, None] = {}
+        parts = []
         for field in found[:_MOST_CONFLICTS]:
-            is_secret = self._is_secret_fixed(field)
-            if field.path in visible and not shown.obstacle and not is_secret:
-                value = _cut(_json(self._masked(visible[field.path], field.path)), _LONGEST_SHOWN)
-                parts[f"{self._label(field.path)} is now {value}"] = None
-            elif field.before is ABSENT and not is_shaped:
-                parts[f"{self._label(field.path)} is gone"] = None
+            path = field.path
+            if path in visible and not shown.obstacle:
+                news = f"is now {_cut(_json(self._masked(visible[path], path)), _LONGEST_SHOWN)}"
+            elif is_shaped:
+                path = self._known_part(field)
+                news = "has changed"
             else:
-                parts[f"{self._label(self._known_part(field) if is_shaped else field.path)} has changed"] = None
+                news = "is gone" if field.before is ABSENT else "has changed"
+            parts.append(f"{self._label(path) if path else 'its content'} {news}")
         if len(found) > _MOST_CONFLICTS:
-            parts[f"and {len(found) - _MOST_CONFLICTS:,} more"] = None
-        return "; ".join(parts)
+            parts.append(f"and {len(found) - _MOST_CONFLICTS:,} more")
+        return "; ".join(dict.fromkeys(parts))
 
     def _known_part(self, field: Field) -> Path:
         """The name of a map's entry or of a list's item may itself be what the shape hides."""
@@ -83,11 +87,12 @@ class Wording:
 
     def _changed(self, comparison: Comparison) -> list[Field]:
         """What a `PUT` leaves out comes last, since that is often a long list of defaults."""
-        changed = [field for field in comparison.fields if field.is_change and not self._is_secret_fixed(field)]
+        changed = [field for field in comparison.fields if field.is_change and not self._is_secret_fixed(field.path)]
         return sorted(changed, key=lambda field: field.after is Missing.LEFT_OUT)
 
-    def _is_secret_fixed(self, field: Field) -> bool:
-        return any(part in self._write.secret_fields for part in field.path[:2])
+    def _is_secret_fixed(self, path: Path) -> bool:
+        """A fixed value fills a member of the body or, where that is a list, of each item."""
+        return next((part for part in path if isinstance(part, str)), None) in self._write.secret_fields
 
     def _identity(self, fields: list[Field]) -> str:
         if not fields:
@@ -124,7 +129,7 @@ class Wording:
             return [self._masked(item, path) for item in value]
         if isinstance(value, bool | Missing | None):
             return value
-        if _is_password(path):
+        if _is_password(path) or self._is_secret_fixed(path):
             return MASK
         text = self._secrets.mask(str(value))
         return value if text == str(value) else text

@@ -34,7 +34,7 @@ class Write:
     table: SchemaTable
     schema: int | None
     secret_fields: frozenset[str]
-    """The body's members that secret fixed values fill."""
+    """The names that secret fixed values go by in the request."""
     handles: Mapping[str, str]
     """For each text that came from the workspace, its handle."""
 
@@ -56,7 +56,7 @@ def write_of(tool: Blueprint, arguments: Mapping[str, Any], fixed: Mapping[str, 
     value = values.get("body", ABSENT)
     body = body_for(in_chosen_type(operation.body, values), value) if operation.body else None
     kind = body.kind if body else "json"
-    secret_names = {name for name, given in fixed.items() if any(secrets_in_fixed({name: given}))}
+    secret_names = {name for name, given in fixed.items() if any(secrets_in_fixed({name: [given, str(given)]}))}
     return Write(
         method=operation.method,
         path=operation.path,
