@@ -1,7 +1,12 @@
 """What happens after a yes, where the record may have changed."""
 
-import pytest
+import asyncio
+import json
 
+import pytest
+from langgraph.types import Command
+
+from langchain_apim import APIMToolkit
 from tests.making import parameter, record
 from tests.toolset.agents import LangChain, Script
 from tests.toolset.preview.items import ID, ITEM, ask, changes, generator, toolset, writes
@@ -79,13 +84,30 @@ def test_an_edit_is_checked_by_the_fields_and_the_record_that_it_names(server, a
     server.routes["/items/7"] = (200, stored, {"ETag": '"7"'})
     server.routes["/items/8"] = (200, {"price": 5}, {"ETag": '"8"'})
 
-    def reviewer(_):
-        stored.update(meanwhile)
-        return edit
+    kit = APIMToolkit(generator(server, "patch", ITEM, "application/json", IF_MATCH), approve="writes")
+    agent = LangChain().agent(kit, Script([("write", {**ID, "price": 79})]))
+    thread = {"configurable": {"thread_id": "1"}}
 
-    agent = LangChain(asynchronous=asynchronous)
-    kit = agent.kit(generator(server, "patch", ITEM, "application/json", IF_MATCH), approve="writes")
-    results = agent.run(kit, Script([("write", {**ID, "price": 79})]), True, reviewer)
+    def invoke(given):
+        return asyncio.run(agent.ainvoke(given, thread)) if asynchronous else agent.invoke(given, thread)
+
+    invoke({"messages": [("user", "Change it.")]})
+    stored.update(meanwhile)
+    decision = {"type": "edit", "edited_action": {"name": "write", "args": edit}}
+    [told] = [
+        each.text for each in invoke(Command(resume={"decisions": [decision]}))["messages"] if each.type == "tool"
+    ]
     assert [(each.path, each.headers["If-Match"]) for each in writes(server)] == ([sent] if sent else [])
-    assert "The reviewer changed the arguments" in str(results)
-    assert "If_Match" not in str(results)
+    assert told.startswith(f"The reviewer changed the arguments to {json.dumps(edit)}.")
+
+
+def test_a_call_each_sends_those_whose_records_are_unchanged(server):
+    stored = {"price": 89}
+    tools = toolset(server, stored, settings={"code": True})
+    server.routes["/items/8"] = {"price": 45}
+    code = 'call_each("write", [{"id": "7", "price": 79}, {"id": "8", "price": 40}])'
+    question = tools.call("run_python", {"code": code}).question
+    assert [(each["call"], each["before"]) for each in question.changes] == [(0, 89), (1, 45)]
+    stored["price"] = 99
+    assert "price is now 99" in tools.resume(question.id, True).text
+    assert [each.path for each in writes(server)] == ["/items/8"]
