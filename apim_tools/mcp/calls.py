@@ -5,16 +5,12 @@ from typing import Any
 
 from mcp.types import ElicitResult
 
-from apim_tools.base.errors import DatabaseError
-from apim_tools.toolset.approval.attempt import QuestionStillOpen
 from apim_tools.toolset.result import Result
 from apim_tools.toolset.toolset import Toolset
 
 FORM_WITHOUT_FIELDS: dict[str, Any] = {"type": "object", "properties": {}}
 
-_STILL_OPEN = str(QuestionStillOpen.after(DatabaseError("")))
 _REVIEWER_SAID = "The reviewer rejected this call. Do not repeat it unless asked to. They said: "
-_ANSWERED_OTHERWISE = ("This question was already approved.", "This question was already rejected.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,15 +37,6 @@ class ClientCall:
             result = await self.toolset.aresume(result.question.id, False, context=self.context, reason=reason)
         text = result.text.replace(f"{_REVIEWER_SAID}{reason}", reason)  # No person said it.
         return Result(ok=False, text=text if reason in text else f"{text}\n{reason}")
-
-
-def is_still_open(result: Result) -> bool:
-    """Whether the database failed before an answer was acted on, so that the same answer may be given again."""
-    return not result.ok and result.text.endswith(_STILL_OPEN)
-
-
-def was_answered_otherwise(result: Result) -> bool:
-    return not result.ok and result.text in _ANSWERED_OTHERWISE
 
 
 def sendable(text: str) -> str:

@@ -7,9 +7,9 @@ from mcp import MCPError
 from mcp.server import ServerRequestContext
 from pydantic import ValidationError
 
-from apim_tools.mcp.calls import FORM_WITHOUT_FIELDS, ClientCall, is_still_open, sendable
+from apim_tools.mcp.calls import FORM_WITHOUT_FIELDS, ClientCall, sendable
 from apim_tools.mcp.running import Progress, RunningCalls, ShuttingDown
-from apim_tools.toolset.result import Result
+from apim_tools.toolset.result import Result, StillOpen
 
 _NO_ANSWER = "The client failed to ask its user for approval."
 
@@ -28,7 +28,7 @@ async def call_and_ask(call: ClientCall, request: ServerRequestContext[Any], run
             result = await run(partial(call.answer, question.id, answer))
         except ShuttingDown as why:
             return _broken_off(str(why), approved)
-        if is_still_open(result):
+        if isinstance(result, StillOpen):
             return _broken_off(result.text, approved)
         if answer.action == "accept":
             approved.append(question.name)
@@ -39,5 +39,5 @@ def _broken_off(why: str, approved: list[str]) -> Result:
     """Such a client can only call anew, so its model must hear what a script may have written already."""
     if approved:
         names = ", ".join(approved)
-        why += f"\nThe script had already made these approved calls, so check before repeating them: {names}."
+        why += f"\nA new call starts afresh. These calls were approved, so check before repeating them: {names}."
     return Result(ok=False, text=why)

@@ -12,11 +12,11 @@ from apim_tools.base.digests import digest
 from apim_tools.base.errors import DatabaseError
 from apim_tools.base.sync_async import ASYNC
 from apim_tools.catalog.function import blueprint_of
-from apim_tools.mcp.calls import FORM_WITHOUT_FIELDS, ClientCall, is_still_open, sendable, was_answered_otherwise
+from apim_tools.mcp.calls import FORM_WITHOUT_FIELDS, ClientCall, sendable
 from apim_tools.mcp.joins import Joins
 from apim_tools.toolset.approval.attempt import QuestionStillOpen
 from apim_tools.toolset.approval.claims import DatabaseLedger
-from apim_tools.toolset.result import Result
+from apim_tools.toolset.result import AnsweredOtherwise, Result, StillOpen
 from apim_tools.toolset.toolset import registry_of
 
 logger = logging.getLogger("apim_tools.mcp")
@@ -82,14 +82,14 @@ class StatelessCall:
         except DatabaseError as error:
             raise QuestionStillOpen.after(error) from None
         result = await self._call.answer(state.question_id, answer)
-        if was_answered_otherwise(result):
+        if isinstance(result, AnsweredOtherwise):
             result = Result(ok=False, text=f"{result.text} {_OVERRULED}")
         if state.questions >= _MOST_QUESTIONS:
             result = await self._call.refuse(result, _TOO_MANY)
         if result.question is not None:
             following = msgspec.structs.replace(state, question_id=result.question.id, questions=state.questions + 1)
             return _asking(result.question.text, following)
-        return result if is_still_open(result) else await self._end(state, result)
+        return result if isinstance(result, StillOpen) else await self._end(state, result)
 
     async def _end(self, state: _State, result: Result) -> Result:
         """The model must hear of the result, even where the database fails now."""
