@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from functools import cache
+from tempfile import TemporaryDirectory
 
 from benchmarks import api, github, inputs
 from benchmarks.probes.meter import Figures
 from benchmarks.processes import OURS, PEERS, medians, run
 from benchmarks.table import MEGABYTES, PERCENT, SECONDS, Row, duration, size
+from tests.real.postgres import running_postgres
 
 
 def generation() -> Row:
@@ -60,15 +62,30 @@ def large_file() -> Row:
 
 
 def start() -> Row:
-    figures = _gateway()
+    figures = _starts()[0]
     measure = f"Start of {inputs.SERVICES} services with {figures['tools']:,} operations, to the first search"
     return Row(measure, figures["seconds"], f"{duration(figures['seconds'] / inputs.SERVICES)} a service", SECONDS)
 
 
 def start_memory() -> Row:
-    figures = _gateway()
+    figures = _starts()[0]
     each = f"{figures['peak'] / figures['tools'] / 1000:.0f} kB an operation"
     return Row("Peak memory of that start", figures["peak"] / 1e6, each, MEGABYTES, at_most=1350)
+
+
+def restart() -> Row:
+    first, second = _starts()
+    if second["answers"] != first["answers"]:
+        raise SystemExit("The restart gave other answers than the first start.")
+    measure = "A restart of those services with `cache=`, against their first start"
+    figures = f"{duration(second['seconds'])}, against {duration(first['seconds'])}"
+    return Row(measure, second["seconds"] / first["seconds"], figures, at_most=0.2)
+
+
+def restart_memory() -> Row:
+    first, second = _starts()
+    figures = f"{size(second['peak'])}, against {size(first['peak'])}"
+    return Row("Peak memory of that restart", second["peak"] / first["peak"], figures, at_most=1)
 
 
 def search() -> Row:
@@ -76,6 +93,23 @@ def search() -> Row:
     figures = f"{duration(found['seconds'])}, after {duration(found['indexing'])} to build the index"
     measure = "A search of GitHub's tools, against building the index"
     return Row(measure, found["seconds"] / found["indexing"], figures, PERCENT, at_most=0.02)
+
+
+def record_sqlite() -> Row:
+    with TemporaryDirectory() as folder:
+        return _record_row("SQLite", f"{folder}/agents.db")
+
+
+def record_postgres() -> Row:
+    with running_postgres() as server:
+        return _record_row("PostgreSQL", server.new_database())
+
+
+def search_rules() -> Row:
+    with inputs.project(inputs.SERVICES) as folder:
+        figures = run("rules.search", folder)
+    measure = f"One user's search of {figures['tools']:,} operations with {figures['rules']} rules, against none"
+    return _time_row(measure, figures["seconds"], figures["bare"], 3)
 
 
 def mcp_launch() -> Row:
@@ -103,7 +137,12 @@ ROWS = {
     "large-file": large_file,
     "start": start,
     "start-memory": start_memory,
+    "restart": restart,
+    "restart-memory": restart_memory,
     "search": search,
+    "search-rules": search_rules,
+    "record-sqlite": record_sqlite,
+    "record-postgres": record_postgres,
     "mcp-launch": mcp_launch,
     "mcp-call": mcp_call,
 }
@@ -134,7 +173,15 @@ def _generations() -> dict[str, Figures]:
     return dict(zip(libraries, medians(*probes), strict=True))
 
 
+def _record_row(name: str, database: str) -> Row:
+    with api.running() as url:
+        figures = run("rules.call", url, database)
+    measure = f"A call with rules, a limit and a record in {name}, by the clock, against one with none"
+    return _time_row(measure, figures["seconds"], figures["bare"])
+
+
 @cache
-def _gateway() -> Figures:
+def _starts() -> list[Figures]:
+    """A gateway's first start and its restart, each in a new process."""
     with inputs.project(inputs.SERVICES) as folder:
-        return run("gateway.start", folder)
+        return [run("gateway.start", folder, folder.parent / ".apim") for _ in range(2)]

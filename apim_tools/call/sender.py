@@ -155,7 +155,7 @@ class _RoutedCall:
             raise SendError(
                 "auth", f"a change in the API's description would send this call elsewhere: {blueprint.moved}"
             )
-        admit(self._table, self._entry, self._call.function)
+        admit(self._entry, self._call.function)
         evaluate = partial(evaluate_for, self._call, self._mode)
 
         auth = await for_call(credentials_of(route), blueprint.operation.key_places, evaluate, self._mode)

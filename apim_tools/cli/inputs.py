@@ -20,7 +20,7 @@ from apim_tools.generate.gateways.aws.gateway import AWSGateway
 from apim_tools.generate.gateways.azure.gateway import AzureAPIM
 from apim_tools.generate.gateways.backstage import Backstage
 from apim_tools.generate.gateways.folder import Folder
-from apim_tools.generate.gateways.gateway import Gateway, Project
+from apim_tools.generate.gateways.gateway import Gateway
 from apim_tools.generate.gateways.kong import Kong
 from apim_tools.generate.gateways.snaplogic.gateway import SnapLogic
 from apim_tools.generate.generator import FunctionGenerator
@@ -30,21 +30,23 @@ from apim_tools.model.numbers import exact
 
 
 def catalog(location: str, options: Namespace) -> Catalog:
-    is_project = options.gateway is not None and location.count("/") < 2
+    is_project = _is_project(location, options)
     with progress("Reading the project's descriptions" if is_project else "Reading the description"):
         try:
-            return _generator(
-                gateway(options).project(location) if is_project else _source(location, options), options
-            ).generate()
+            return generator(location, options).generate()
         except SourceError as error:
             if not is_project:
                 raise
             raise SourceError(f"{error}\nWith --gateway, a source is PROJECT or PROJECT/SERVICE/VERSION.") from None
 
 
-def _generator(source: Source | Project, options: Namespace) -> FunctionGenerator:
+def _is_project(location: str, options: Namespace) -> bool:
+    return options.gateway is not None and location.count("/") < 2
+
+
+def generator(location: str, options: Namespace) -> FunctionGenerator:
     return FunctionGenerator(
-        source,
+        gateway(options).project(location) if _is_project(location, options) else _source(location, options),
         base_url=options.base_url,
         tags=options.tag,
         paths=options.path,
@@ -53,7 +55,7 @@ def _generator(source: Source | Project, options: Namespace) -> FunctionGenerato
         read_only=options.read_only,
         reads=options.read,
         overlays=options.overlay,
-        layout=options.layout,
+        layout=options.layout or "flat",
     )
 
 

@@ -16,7 +16,6 @@ from apim_tools.call.routes.route import Route
 from apim_tools.cli import inputs
 from apim_tools.cli.output import progress, warn_once
 from apim_tools.cli.parser import parse
-from apim_tools.generate.generator import FunctionGenerator
 from apim_tools.mcp.addresses import is_loopback
 from apim_tools.mcp.handlers import ToolsetServer
 from apim_tools.mcp.stdio import serve_stdio
@@ -127,7 +126,7 @@ def _imported(reference: str) -> Toolset:
 
 def _from_source(options: Namespace) -> Toolset:
     return Toolset(
-        _generator(options),
+        inputs.generator(options.source, options),
         router=Router(default=Route(auth=inputs.credential(options.auth_env))),
         approve=None if options.no_approval else "writes",
         database=options.database,
@@ -135,14 +134,6 @@ def _from_source(options: Namespace) -> Toolset:
         code=options.code,
         search=options.search,
     )
-
-
-def _generator(options: Namespace) -> FunctionGenerator:
-    options.layout = options.layout or "flat"
-    location = options.source
-    is_project = options.gateway is not None and location.count("/") < 2
-    source = inputs.gateway(options).project(location) if is_project else inputs._source(location, options)  # noqa: SLF001
-    return inputs._generator(source, options)  # noqa: SLF001
 
 
 def _prepare(toolset: Toolset) -> None:

@@ -6,11 +6,9 @@ from typing import Any
 from mcp.types import ElicitResult
 
 from apim_tools.toolset.result import Result
-from apim_tools.toolset.toolset import Toolset
+from apim_tools.toolset.toolset import Toolset, refuse_unseen
 
 FORM_WITHOUT_FIELDS: dict[str, Any] = {"type": "object", "properties": {}}
-
-_REVIEWER_SAID = "The reviewer rejected this call. Do not repeat it unless asked to. They said: "
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,8 +32,8 @@ class ClientCall:
         if result.question is None:
             return result
         while result.question is not None:
-            result = await self.toolset.aresume(result.question.id, False, context=self.context, reason=reason)
-        text = result.text.replace(f"{_REVIEWER_SAID}{reason}", reason)  # No person said it.
+            result = await refuse_unseen(self.toolset, result.question.id, reason, self.context)
+        text = result.text
         return Result(ok=False, text=text if reason in text else f"{text}\n{reason}")
 
 

@@ -161,6 +161,11 @@ def registry_of(toolset: Toolset) -> Registry:
     return toolset._registry  # noqa: SLF001
 
 
+async def refuse_unseen(toolset: Toolset, question_id: str, reason: str, context: Any) -> Result:
+    """For a front end that can't put the question to anyone."""
+    return await toolset._resume(question_id, Decision(False, reason, unseen=True), context, ASYNC)  # noqa: SLF001
+
+
 def registry_for(sources: Sequence[ToolSource | Toolset], **settings: Any) -> Registry:
     """For an adapter, which takes either a toolset or what a toolset takes."""
     others = [source for source in sources if not isinstance(source, Toolset)]

@@ -92,7 +92,7 @@ def test_a_write_that_appears_later_needs_approval(live_agent, server):
 
     kit = live_agent.kit(FunctionGenerator(document, refresh=0), approve="writes")
     assert is_denied(live_agent.run(kit, Script(publish, [("clearItems", {})]), True, lambda _: False)[1])
-    assert [received.method for received in server.received] == ["GET"]
+    assert [received.method for received in server.received] == ["GET", "GET"]  # The second is the preview.
 
 
 CHANGES = {

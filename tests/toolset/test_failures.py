@@ -15,7 +15,7 @@ from langgraph.prebuilt import ToolNode
 from langgraph.types import Command
 from sqlalchemy import Engine, event
 
-from apim_tools import Ask, Database, Deny, FunctionGenerator, Limit, Toolset
+from apim_tools import Ask, Database, Deny, FunctionGenerator, Limit, Route, Router, Toolset
 from langchain_apim import APIMToolkit
 from tests.loopback import describe
 from tests.toolset.agents import ASK, THREAD, LangChain, Script, ScriptedChat, outcomes
@@ -248,3 +248,18 @@ def test_an_agent_asks_again_until_a_record_can_be_written(parallel_agent, serve
 
         parallel_agent.run(kit, Script([("listItems", {})], [CALLS[kind]]), reviewer=reviewer)
     assert len(asked) == 3 and sorted(skus(server)) == (["a", "b"] if kind == "call_each" else ["a"]) * approved
+
+
+def test_a_put_that_erases_a_hidden_field_warns_its_reviewer_unless_it_writes_a_shaped_record_back(server, path):
+    named = [{"name": "name", "in": "path", "required": True, "schema": TEXT}]
+    put = operation("putUser", body={"city": TEXT, "salary": TEXT})
+    item = {"get": {**operation("getUser"), "parameters": named}, "put": {**put, "parameters": named}}
+    server.default = {"name": "a", "city": "Oslo", "salary": "90000"}
+    router = Router(default=Route(shape=lambda user: {"name": user["name"], "city": user["city"]}))
+    toolset = Toolset(describe({"/users/{name}": item}, server.url), router=router, approve="writes", database=path)
+    for _ in range(2):
+        text = toolset.call("putUser", {"name": "a", "city": "Rome"}).question.text
+        assert "salary: (hidden by the route's shape) → left out" in text and "90000" not in text
+    toolset.call("getUser", {"name": "a"})
+    refused = toolset.call("putUser", {"name": "a", "city": "Rome"})
+    assert refused.question is None and "would erase it" in refused.text

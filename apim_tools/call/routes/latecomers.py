@@ -25,7 +25,7 @@ _REFUSALS = {
 }
 
 
-def admit(table: object, entry: RouteEntry, function: Function) -> None:
+def admit(entry: RouteEntry, function: Function) -> None:
     """Raises where a call of a project's tool can't be sent on this route."""
     blueprint = blueprint_of(function)
     service = blueprint.metadata["service_name"]

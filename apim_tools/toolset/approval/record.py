@@ -81,6 +81,8 @@ class Decision:
     approved: bool
     reason: str = ""
     reviewer: str | None = None
+    unseen: bool = False
+    """Whether this is a no that nobody gave, because the question could not be put. `reason` says why."""
     edited: Mapping[str, Any] | None = None
 
 

@@ -69,7 +69,7 @@ class StoredRun:
             )
         if stored["version"] > VERSION:
             raise NotResumable("Not sent: a newer release of apim-tools asked this question. Resume it with that one.")
-        given = encoded([decision.approved, decision.reason, decision.reviewer])
+        given = encoded([decision.approved, decision.reason, decision.reviewer, decision.unseen])
         first = Decision(*json.loads(await store.add(f"answer/{question_id}", given)))
         if first.approved != decision.approved:
             raise Contradicted(f"This question was already {'approved' if first.approved else 'rejected'}.")

@@ -1,13 +1,13 @@
 """The preview as a reviewer reads it, and a conflict as the model reads it. All of it is masked and bounded."""
 
 import math
-import re
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
 from apim_tools.http.secrets import MASK, Secrets
 from apim_tools.model import numbers
+from apim_tools.toolset.passwords import is_password
 from apim_tools.toolset.preview.compare import Comparison
 from apim_tools.toolset.preview.fields import ABSENT, Field, Item, Missing, Path, label
 from apim_tools.toolset.preview.write import Write
@@ -18,11 +18,6 @@ _MOST_CONFLICTS = 10
 _LONGEST_SHOWN = 200
 _LONGEST_KEPT = 1000
 _LEAD_IN = 30
-_PASSWORD = re.compile(
-    r".*(pass(word|wd|phrase)|secret|(api|private|secret)[-_]?key|(access|refresh|auth|bearer|id)[-_]?token)"
-    r"|token|authorization",
-    re.IGNORECASE,
-)
 
 
 class Wording:
@@ -145,7 +140,7 @@ class Wording:
 def _is_password(path: Path) -> bool:
     names = [part.value if isinstance(part, Item) else part for part in path if not isinstance(part, int)]
     deciding = names[-2:] if names[-1:] == ["value"] else names[-1:]
-    return any(_PASSWORD.fullmatch(name[-_LONGEST_SHOWN:]) for name in deciding)
+    return any(map(is_password, deciding))
 
 
 def _json(value: Any) -> str:

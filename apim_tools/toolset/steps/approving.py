@@ -54,6 +54,8 @@ async def ask_reviewer(call: ToolCall, proceed: Proceed) -> Outcome:
 
 async def with_fixed_values(call: ToolCall) -> ToolCall:
     """They are worked out once, so that the values which were checked against the question are those that are sent."""
+    if call.fixed is not None:
+        return call
     try:
         fixed = await call.blueprint.fixed_values(partial(evaluate_for, call.public, call.caller.mode))
     except (SendError, SignInRequired) as error:
@@ -62,6 +64,8 @@ async def with_fixed_values(call: ToolCall) -> ToolCall:
 
 
 async def _as_answered(call: ToolCall, answer: Decision) -> ToolCall:
+    if answer.unseen:
+        return call.denied(answer.reason)
     if not answer.approved:
         reason = f" They said: {answer.reason}" if answer.reason else ""
         return call.denied(f"The reviewer rejected this call. Do not repeat it unless asked to.{reason}", "rejected")

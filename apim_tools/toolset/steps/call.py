@@ -72,6 +72,8 @@ class ToolCall:
     fixed: Mapping[str, Any] | None = None
     """The values of the fixed arguments, where a reviewer is shown them. Otherwise the router works them out."""
     preview: Preview = field(default_factory=Preview)
+    warnings: tuple[str, ...] = ()
+    """Further lines for the reviewer, which follow the preview's."""
     verdict: Verdict = "allowed"
     refusal: Refusal | None = None
 
@@ -111,7 +113,8 @@ class ToolCall:
     @property
     def subject(self) -> Subject:
         address = self.route.route.base_url or self.blueprint.operation.server
-        return Subject(self.public, self.caller.user, address, self.fixed or {}, self.preview)
+        preview = replace(self.preview, lines=[*self.preview.lines, *self.warnings])
+        return Subject(self.public, self.caller.user, address, self.fixed or {}, preview)
 
     def refused(self, verdict: Verdict, error: Error, text: str) -> "ToolCall":
         """Pass this on. The remaining checks are skipped, and the refusal is recorded."""

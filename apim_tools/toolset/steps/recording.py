@@ -2,7 +2,6 @@
 
 import json
 import logging
-import re
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -13,6 +12,7 @@ from apim_tools.http.secrets import MASK, Secrets
 from apim_tools.model.outcome import Outcome
 from apim_tools.storage.database import trail_of
 from apim_tools.toolset.approval.question import shown_fixed
+from apim_tools.toolset.passwords import holds_password, is_password
 from apim_tools.toolset.script_limits import Stopped
 from apim_tools.toolset.steps.approving import with_fixed_values
 from apim_tools.toolset.steps.call import Proceed, ToolCall
@@ -22,9 +22,6 @@ logger = logging.getLogger("apim_tools.audit")
 
 _LONGEST_TEXT = 10_000
 _DEEPEST = 50
-_SECRET_WORDS = r"pass(word|wd|phrase)|secret|(api|private|secret)[-_]?key|(access|refresh|auth|bearer|id)[-_]?token"
-_SECRET_NAME = re.compile(rf".*({_SECRET_WORDS})|token|authorization", re.IGNORECASE)
-_SECRET_IN_JSON = re.compile(rf"""({_SECRET_WORDS})["']\s*:""", re.IGNORECASE)
 
 
 async def record_call(call: ToolCall, proceed: Proceed) -> Outcome:
@@ -32,7 +29,7 @@ async def record_call(call: ToolCall, proceed: Proceed) -> Outcome:
     database = call.settings.database
     if database is None:
         return await proceed(call)
-    if call.fixed is None and not call.refusal and call.blueprint.fixed:
+    if not call.refusal and call.blueprint.fixed:
         call = await with_fixed_values(call)
     answer = call.answer
     decided = _decided(call)
@@ -79,6 +76,7 @@ def _record(call: ToolCall, decided: dict[str, Any], outcome: str, status: int |
     """It is masked anew each time, because some secrets are known only once the call has been sent."""
     given = as_given(call.arguments) if isinstance(call.arguments, Mapping) else call.arguments
     record = {**decided, "arguments": _masked(given, call.secrets), "outcome": outcome, "status": status}
+    record["changes"] = _masked(decided["changes"], call.secrets)
     record["reason"] = _masked(decided["reason"], call.secrets)
     if call.refusal and call.refusal.error == "arguments" and MASK in json.dumps(record["arguments"]):
         record["reason"] = "Not sent: the arguments were refused, in words that may quote a password."
@@ -116,7 +114,7 @@ def _masked(value: Any, secrets: Secrets, depth: int = 0) -> Any:
     if isinstance(value, bool | None):
         return value
     text = secrets.mask(str(value))
-    if _SECRET_IN_JSON.search(text):  # A model may give arguments, or a part of them, as JSON text.
+    if holds_password(text):
         return MASK
     if isinstance(value, int | float) and text == str(value) and text not in ("nan", "inf", "-inf"):
         return value
@@ -124,4 +122,4 @@ def _masked(value: Any, secrets: Secrets, depth: int = 0) -> Any:
 
 
 def _is_secret(name: str, value: Any) -> bool:
-    return isinstance(value, str | int) and not isinstance(value, bool) and _SECRET_NAME.fullmatch(name) is not None
+    return isinstance(value, str | int) and not isinstance(value, bool) and is_password(name)

@@ -18,7 +18,13 @@ from apim_tools.openapi.paths import TEMPLATE
 from apim_tools.request.arguments.problems import refusal
 from apim_tools.toolset.steps.call import Proceed, ToolCall
 from apim_tools.toolset.workspace.fields import leaves
-from apim_tools.toolset.writeback.checking import altered_handles, is_mentioned, is_read_already, repeated_losses
+from apim_tools.toolset.writeback.checking import (
+    HIDDEN_BY_SHAPE,
+    altered_handles,
+    is_mentioned,
+    is_read_already,
+    repeated_losses,
+)
 from apim_tools.toolset.writeback.markers import markers_in
 from apim_tools.toolset.writeback.masks import WatchedSecrets, fingerprints, masks_in
 from apim_tools.toolset.writeback.memory import Memory, Read, Seen
@@ -31,6 +37,8 @@ _ADVICE = (
     "Send only the fields that you mean to change, with an operation that keeps the others, such as a PATCH. "
     "If there is none, tell the user that the change can't be made without losing data."
 )
+_CHECKED = ", checked"
+_ERASED = "  {}: (hidden by the route's shape) → left out, so the server may clear it"
 _UNREAD = "Not sent: this call may erase fields that you are not shown, and the record could not be read to check. "
 
 
@@ -52,6 +60,11 @@ async def _checked_for_damage(call: ToolCall) -> ToolCall:
             return call.refused("invalid", fresh.error or "failed", _UNREAD + fresh.text)
         seen = await run(memory.seen)
     problems = await run(_problems, call, target, seen)
+    if problems and call.must_ask and call.demands.preview:
+        # Where the model never read the record, it is not writing a shaped one back. The reviewer is warned instead.
+        own = Seen(seen.masks, [read for read in seen.reads if not read.source.endswith(_CHECKED)])
+        if all(why == HIDDEN_BY_SHAPE for _, why in problems) and not await run(_problems, call, target, own):
+            return replace(call, warnings=tuple(_ERASED.format(place) for place, _ in problems))
     return call.refused("invalid", "arguments", f"{refusal(problems)}\n{_ADVICE}") if problems else call
 
 
@@ -88,7 +101,7 @@ def _remember(memory: Memory, call: ToolCall, outcome: Outcome, secrets: Watched
 
 def _reads(call: ToolCall, target: Target, outcome: Outcome, masks: list[str], is_cut: bool) -> list[Read]:
     # A script's read, or a preview's, does not show the model what its own read left out.
-    source = call.tool.name if call.for_model else f"{call.tool.name}, uncut"
+    source = call.tool.name if call.for_model else call.tool.name + (_CHECKED if call.for_preview else ", uncut")
     try:
         if not call.is_write:
             return reads_in(source, target, outcome, masks, is_cut=is_cut)

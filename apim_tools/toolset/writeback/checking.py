@@ -19,7 +19,7 @@ from apim_tools.toolset.writeback.records import Target, ids_of, is_id, unwrappe
 Problems = Iterator[tuple[str, str]]
 
 _SHAPED = "holds a value that was simplified for you to read, and is not the record's own"
-_HIDDEN_BY_SHAPE = "the record has this field, but you are not shown it in full, and this call would erase it"
+HIDDEN_BY_SHAPE = "the record has this field, but you are not shown it in full, and this call would erase it"
 _HIDDEN_BY_CUT = (
     "the record has this field, but the reply that you read did not show it in full, and this call would erase it. "
     "Take its value from a script or from read_reply"
@@ -63,7 +63,7 @@ def is_mentioned(target: Target, reads: list[Read]) -> bool:
 
 
 def _explained(read: Read, *, from_model: bool) -> Iterator[tuple[Loss, str, str]]:
-    yield from ((loss, _HIDDEN_BY_SHAPE, _SHAPED) for loss in read.by_route)
+    yield from ((loss, HIDDEN_BY_SHAPE, _SHAPED) for loss in read.by_route)
     if from_model:
         yield from ((loss, _HIDDEN_BY_CUT, IS_CUT) for loss in read.by_cut)
 

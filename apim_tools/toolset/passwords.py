@@ -1,0 +1,16 @@
+"""The names of fields whose values neither a preview nor the audit trail may show."""
+
+import re
+
+_WORDS = r"pass(word|wd|phrase)|secret|(api|private|secret)[-_]?key|(access|refresh|auth|bearer|id)[-_]?token"
+_NAME = re.compile(rf"({_WORDS})$|^(token|authorization)$", re.IGNORECASE)
+_IN_JSON = re.compile(rf"""({_WORDS})["']\s*:""", re.IGNORECASE)
+
+
+def is_password(name: str) -> bool:
+    return _NAME.search(name) is not None
+
+
+def holds_password(text: str) -> bool:
+    """Whether JSON text has such a field. A model may give arguments, or a part of them, as text."""
+    return _IN_JSON.search(text) is not None
