@@ -67,7 +67,7 @@ async def pages(send: Send, max_pages: int = 100, after: dict[str, Any] | None =
 def bookmark_of(outcome: Outcome) -> dict[str, Any] | None:
     """Plain JSON, with no secret in it, from which `pages` goes on. None where there is no page to ask for."""
     page = outcome.page
-    if page is None or page.next_position is None or not outcome.has_more:
+    if page is None or page.next_position is None:
         return None
     seen = [digest for one in page.evidence for digest in one.digests]
     seen = seen or list(Seen().add(page.raw_items, outcome.data).digests)

@@ -10,7 +10,7 @@ from apim_tools.reply.spelling import plain
 Kind = Literal["flag", "error_code", "error", "status", "message", "identity", "aside", "result"]
 
 _NAMES: dict[Kind, str] = {
-    "flag": "(is|was)?(ok|success|successful|succeeded)",
+    "flag": "(is|was)?(ok|success|successful|succeeded)(flag)?",
     "error_code": "err(or)?(code|no|num|number|id)|ret(code)?",
     "error": "(is|has|user|validation|api|odata|graphql)?errors?(messages?|msg|description|text|response|list|codes"
     "|details?|info|type|summary)?|err|fault(code|string)?|exception",
@@ -22,13 +22,13 @@ _NAMES: dict[Kind, str] = {
     "|(created|updated|started|finished|completed|ended|enqueued)(at|on|time)?|(start|end)time",
     "aside": "(request|trace|correlation|log|tracking|incident)u?id|rid|time(stamp)?|ts|date|took|(api)?version|jsonrpc"
     "|kind|title|instance|path|method|warnings?|extensions|.*(doc|docs|documentation|help|info)(url|link)|moreinfo"
-    "|hint|responsemetadata|retryafter|htmlattributions|links|build|encodingstyle",
+    "|hint|responsemetadata|retryafter|htmlattributions|links|build|encodingstyle|stack(trace)?|trace(back)?",
 }
 _KINDS = {kind: re.compile(pattern) for kind, pattern in _NAMES.items()}
 _RPC_REPLY = {"id", "result", "error"}
 _A_TIME = 10**8
 _REFUSAL = re.compile(
-    r"err|fail(ure)?|ko|nok|notok|false|fault|.*(error|exception)|(\w*(denied|forbidden|unauthori[sz]ed|unauthenticated))"
+    r"err|fail(ure)?|ko|ng|nok|notok|false|fault|.*(error|exception)|(\w*(denied|forbidden|unauthori[sz]ed|unauthenticated))"
     r"|invalid\w+|badrequest|notfound|over\w*limit|\w*limit(ed|exceeded)|throttled"
 )
 _FAILED_STATE = re.compile("failed|rejected|refused|unsuccessful|invalid")
@@ -39,7 +39,7 @@ _SUCCESS_WORDS = re.compile(
 )
 _NEGATION = re.compile(r"\b(not|cannot|never|already|fail\w*|unable)\b|n't|不|未", re.IGNORECASE)
 _ABOUT_THE_CALL = re.compile(
-    r"^(notok|unauthori[sz]ed|forbidden|(access|permission) denied|not authori[sz]ed|too many requests"
+    r"^(unauthori[sz]ed|forbidden|(access|permission) denied|not authori[sz]ed|too many requests"
     r"|authentication (failed|required)|(api )?rate limit (exceeded|reached)|internal server error"
     r"|(invalid|missing|expired) (api[ _]?key|(access |auth )?token|credentials|parameters?|request|signature))\b",
     re.IGNORECASE,
@@ -59,6 +59,8 @@ class Envelope:
     """A status such as "error" or 403, which is said of calls."""
     has_failed_state: bool = False
     """A status such as "failed", which is said of jobs too."""
+    is_state: bool = False
+    """Whether that is given as a `state`, which only a job or a record has."""
     has_odd_code: bool = False
     """A number that is none of the usual codes of success."""
     has_http_code: bool = False
@@ -96,6 +98,8 @@ def envelope_of(node: dict[str, Any], subject: str = "") -> Envelope:
         kind = "result" if name == subject and isinstance(value, list) else kind_of(name)
         if kind == "flag" and not isinstance(value, list | dict):
             _add_flag(envelope, value)
+        elif name == "failed" and value is True:
+            envelope.has_failed_state = True
         elif kind == "status" and isinstance(value, str | int):
             _add_status(envelope, name, value)
         elif kind in ("error", "error_code"):
@@ -106,7 +110,8 @@ def envelope_of(node: dict[str, Any], subject: str = "") -> Envelope:
             continue
         elif kind == "message" and (isinstance(value, str) or name in ("detail", "details", "message")):
             envelope.messages.append(str(value)[:200])
-        elif name == "name" and str(value).endswith(("Error", "Exception")) and "message" in node:
+            envelope.has_bad_status |= value == "NOTOK"
+        elif name == "name" and str(value).endswith(("Error", "Exception")) and node.keys() & {"message", "error"}:
             envelope.has_bad_status = True
         elif kind == "identity" and isinstance(value, str | int) and not _is_count(name, value):
             envelope.has_identity |= "jsonrpc" not in node and node.keys() != _RPC_REPLY
@@ -155,6 +160,7 @@ def _add_status(envelope: Envelope, name: str, value: str | int) -> None:
         envelope.has_odd_code |= "code" in name or len(word) > 2 or str(value).startswith("-")
     elif _FAILED_STATE.fullmatch(word) or (name == "state" and _REFUSAL.fullmatch(word)):
         envelope.has_failed_state = True
+        envelope.is_state = name == "state"
     elif _REFUSAL.fullmatch(word) and " " not in str(value):
         envelope.has_bad_status = True
     elif _ABOUT_THE_CALL.match(str(value)):

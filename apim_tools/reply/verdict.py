@@ -16,14 +16,19 @@ from apim_tools.reply.spelling import plain
 _LEVELS = 4
 _MOST_MEMBERS = 30  # No refusal has more.
 _MOST_TEXT_CHARS = 300
-_WRAPPER = re.compile(r".*(response|resp|rsp|envelope)(status|header)?|body|head(er)?|meta|status|messages|ocs")
+_WRAPPER = re.compile(r".*(response|resp|rsp|envelope)(status|header)?|body|head(er)?|meta|status|messages|ocs|json")
 _WORK_DONE = re.compile(
     r".*(created|updated|deleted|inserted|imported|processed|accepted|written|saved|added|sent|succe|applied|affected).*"
 )
 _WORK_LEFT = re.compile(
     r"(num|total)?(fail(ed|ures?)|unprocessed|rejected|error)(records?|items|entry|entries|put)?(count)?"
 )
-_REPORTS_ON_WORK = re.compile(r"(job|task|run|operation|build|execution|status|health|check)(e?s|z)?\b", re.IGNORECASE)
+_REPORTS_ON_WORK = re.compile(
+    r"(job|task|run|operation|build|execution|status|health|check|progress|deployment|import|export|ready|readiness"
+    r"|liveness)(e?s|z)?\b",
+    re.IGNORECASE,
+)
+_VALIDATES = re.compile(r"\b(validat(e|ion|or)s?|lint)$", re.IGNORECASE)
 _HTML_PAGE = re.compile(
     r"\s*+(<\?xml[^>]*+>\s*+)?(<!--.{0,500}?-->\s*+)?<(!doctype html|html|head|body)\b", re.IGNORECASE | re.DOTALL
 )
@@ -103,6 +108,8 @@ def _on_data(data: Any, tool: Described, levels: int) -> Verdict:
     if tool.is_read and not any(map(_may_tell, data)):
         return _WORKED
     envelope = envelope_of(data, tool.paging.noun)
+    if _lists_findings(data, envelope, tool):
+        return _WORKED
     verdict = _on_read(envelope, tool) if tool.is_read else _on_write(envelope)
     if verdict is _WORKED and not envelope.has_identity:
         return _on_wrapped(envelope.results, tool, levels - 1)
@@ -115,9 +122,19 @@ def _may_tell(key: str) -> bool:
     return kind_of(name) not in ("result", "identity", "aside") or bool(_WRAPPER.fullmatch(name))
 
 
+def _lists_findings(data: dict[str, Any], envelope: Envelope, tool: Described) -> bool:
+    """Whether the reply's errors are what a validation found, and so are its result."""
+    if not envelope.has_errors or envelope.denies or envelope.has_bad_status or envelope.blames_the_call:
+        return False
+    errors = data.get("errors")
+    if not isinstance(errors, list) or not _VALIDATES.search(tool.operation.path):
+        return False
+    return not any(envelope_of(one if isinstance(one, dict) else {"message": one}).blames_the_call for one in errors)
+
+
 def _on_read(envelope: Envelope, tool: Described) -> Verdict:
     """What is read may itself be a failure, such as a job that failed or a check that didn't pass."""
-    if envelope.has_identity or envelope.affirms:
+    if envelope.has_identity or envelope.affirms or _is_record_in_error(envelope):
         return _WORKED
     if envelope.denies and envelope.has_errors and not _holds_data(envelope):
         return _REFUSED
@@ -130,7 +147,8 @@ def _on_read(envelope: Envelope, tool: Described) -> Verdict:
     if envelope.blames_the_call or envelope.has_failure_code:
         return _REFUSED
     if envelope.has_failed_state:
-        return _WORKED
+        is_of_the_call = envelope.explains and not (envelope.is_state or _reports_on_work(tool))
+        return _REFUSED if is_of_the_call else _WORKED
     if envelope.has_bad_status or (envelope.denies and not envelope.explains):
         return _WORKED if _reports_on_work(tool) else _REFUSED
     return _REFUSED if envelope.tells_of_failure else _WORKED
@@ -139,6 +157,8 @@ def _on_read(envelope: Envelope, tool: Described) -> Verdict:
 def _on_write(envelope: Envelope) -> Verdict:
     if envelope.has_identity:  # The record was made, whatever its state, unless its id is all that came back.
         return _REFUSED if envelope.denies and envelope.explains and not envelope.results else _WORKED
+    if envelope.has_failed_state and "finding" in envelope.results and not envelope.denies:
+        return _WORKED
     did_work = any(_WORK_DONE.fullmatch(name) for name in envelope.results if not _WORK_LEFT.fullmatch(name))
     if envelope.denies or envelope.has_bad_status or (envelope.has_failed_state and envelope.explains):
         if envelope.affirms and not envelope.denies:
@@ -162,7 +182,7 @@ def _on_wrapped(results: dict[str, Any], tool: Described, levels: int) -> Verdic
         return _on_data(inner, tool, levels)
     if tool.is_read:
         return _WORKED
-    if isinstance(inner, list) or name == "result":
+    if isinstance(inner, list) or name in ("result", "d"):
         return _on_data(inner, tool, levels)
     # A GraphQL mutation gives its errors in its own result, beside a record that is null.
     payloads = list(inner.values()) if name == "data" and isinstance(inner, dict) else []
@@ -204,6 +224,14 @@ def _holds_data(envelope: Envelope) -> bool:
         name == "finding" or (isinstance(value, list | dict) and not is_empty(value) and not _is_aside(name))
         for name, value in envelope.results.items()
     )
+
+
+def _is_record_in_error(envelope: Envelope) -> bool:
+    """A refusal may repeat the id that was asked for. A record with an id such as `payment_id` has more to say."""
+    if envelope.denies or envelope.blames_the_call:
+        return False
+    fields = [name for name in envelope.results if not _is_aside(name)]
+    return len(fields) > 1 and any(name.endswith("id") for name in fields)
 
 
 def _holds_only_an_echo(envelope: Envelope) -> bool:

@@ -183,7 +183,7 @@ def test_a_record_about_a_failure_or_an_envelope_without_one_is_a_success(tool, 
     ("path", "answer"),
     [
         ("/things", {"ok": False, "checks": {"disk": "full"}}),
-        ("/things", {"status": "Failed", "error": {"code": "Conflict"}}),
+        ("/operations/7", {"status": "Failed", "error": {"code": "Conflict"}}),
         ("/things", {"state": "error", "error": "Disk full", "progress": 40}),
         ("/things", {"result": False}),
         ("/things", {"data": {"rooms": [1]}, "errors": [{"message": "One is hidden"}]}),

@@ -9,6 +9,7 @@ from apim_tools.reply.paging.names import role_of
 from apim_tools.reply.paging.position import PageRequest
 from apim_tools.reply.paging.scheme import Scheme, Slot, whole_number
 from apim_tools.reply.paging.signals import Signals
+from apim_tools.reply.spelling import plain
 
 _PLACE: tuple[names.Role, ...] = ("size", "page", "offset")
 
@@ -27,9 +28,9 @@ def evidence_of(
         began_midway=asked.position is None and any(_skips_records(*sent) for sent in asked.values.items()),
         size=size_of(scheme, asked, signals),
         size_is_confirmed=signals.echo("size") is not None,
-        total=_total(scheme, asked, signals, len(items)),
+        total=_total(scheme, asked, signals, items),
         total_pages=_total_pages(scheme, signals, len(items)),
-        says_more=bool(signals.more or signals.raised(names.CUT)),
+        says_more=signals.stops_short,
         doubt=_doubt(signals, complains),
         dead_end=dead_end,
     )
@@ -59,22 +60,39 @@ def _skips_records(slot: Slot, value: Any) -> bool:
     return str(value) not in ("", "*", "0", str(first))
 
 
-def _total(scheme: Scheme, asked: PageRequest, signals: Signals, length: int) -> int | None:
-    """None unless the number surely counts the list's records. A bare `total` may be a price."""
-    total = signals.total(length)
+def _total(scheme: Scheme, asked: PageRequest, signals: Signals, items: list[Any]) -> int | None:
+    """None unless the number counts the list's records. A bare `total` may be a price."""
+    total = signals.total(len(items))
     if total is None or total not in signals.numbers(names.RECORD_TOTAL) + signals.numbers(names.FILTERED_TOTAL):
         # An estimate can't contradict a list that was paged to its end, but it does one that can't be paged.
         return total if signals.total_is_rough and not (scheme.slots or asked.position) else None
     in_a_header = any(member.is_header and member.number == total for member in signals.members)
     tells_of_paging = signals.more is not None or signals.has_no_next or any(map(signals.echo, _PLACE))
     is_a_count = signals.numbers(names.TOTAL_COUNT) or signals.numbers(names.HITS)
-    return total if scheme.is_paged or asked.position or in_a_header or tells_of_paging or is_a_count else None
+    if scheme.is_paged or asked.position or in_a_header or tells_of_paging or is_a_count:
+        return total
+    return None if _may_be_a_sum(total, items, signals) else total
+
+
+def _may_be_a_sum(total: int, items: list[Any], signals: Signals) -> bool:
+    """Whether the reply reads like a bill, or the total is what one field of its records adds up to."""
+    records = [item for item in items if isinstance(item, dict)]
+    if not records:
+        return bool(items) and all(type(item) in (int, float) for item in items)
+    beside = [member.name for member in signals.members if member.name != "total"]
+    if any(map(names.OF_A_BILL.fullmatch, [*beside, *map(plain, records[0])])):
+        return True
+    columns = ([record.get(key) for record in records] for key in records[0] if key != "id")
+    return any(sum(value for value in column if isinstance(value, int)) == total for column in columns)
 
 
 def _total_pages(scheme: Scheme, signals: Signals, length: int) -> int | None:
     """`page_count` may count this page's records, and `pages` those of a document."""
     pages = next(iter(signals.numbers(names.PAGE_COUNT)), None)
-    is_paged = scheme.is_paged or signals.echo("page") is not None
+    number = signals.echo("page")
+    if pages is None and number == 1:
+        return next(iter(signals.numbers(names.LAST_PAGE)), None)
+    is_paged = scheme.is_paged or number is not None or any(one.name == "totalpages" for one in signals.members)
     return pages if is_paged and pages != length else None
 
 
@@ -82,4 +100,6 @@ def _doubt(signals: Signals, complains: bool) -> str | None:
     flag = signals.raised(names.INCOMPLETE)
     if flag:
         return f"the server marks its results as incomplete ({flag})"
+    if signals.warns_of_a_cut:
+        return "the server warns that it cut the results"
     return "the server reports errors beside the records" if complains or signals.failed_parts else None

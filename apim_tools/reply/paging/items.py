@@ -119,7 +119,8 @@ def _may_be_records(node: dict[str, Any], key: str, noun: str, is_paged: bool) -
     if is_paged or name == noun or not others or _goes_on(node):
         return True
     if is_named:
-        return _has_total(node) or not any(isinstance(node[other], str) for other in others)
+        is_a_bill = "total" in node and any(names.OF_A_BILL.fullmatch(plain(other)) for other in others)
+        return (_has_total(node) and not is_a_bill) or not any(isinstance(node[other], str) for other in others)
     return _has_total(node) and "total" not in node  # A bare `total` is as often a price.
 
 
@@ -137,8 +138,12 @@ def _fields_beside(node: dict[str, Any], key: str) -> list[str]:
 
 
 def _is_record(node: dict[str, Any]) -> bool:
-    scalars = (key for key, value in node.items() if isinstance(value, str | int) and not key.startswith("@"))
-    return any(_IDENTITY.fullmatch(plain(key)) for key in scalars)
+    return any(isinstance(node[key], str | int) for key in filter(_identifies, node))
+
+
+@lru_cache(maxsize=4096)
+def _identifies(key: str) -> bool:
+    return not key.startswith("@") and bool(_IDENTITY.fullmatch(plain(key)))
 
 
 def _holds_things(value: Any) -> bool:

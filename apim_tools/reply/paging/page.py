@@ -27,6 +27,7 @@ from apim_tools.reply.paging.signals import Signals, select, xml_listing
 
 _PAGE_ECHO = re.compile("(pagination)?(current)?page(number|num|no|index)?|number")
 _LINES = re.compile(r"\n.|><")
+_USUAL_CAPS = (20, 25, 30, 50, 100, 200, 250, 500, 1000)
 _A_TIME = 10**9  # No list is this long, so an "offset" past it is a time.
 
 
@@ -87,15 +88,18 @@ class PageReader:
     @cached_property
     def why_partial(self) -> str | None:
         """For a first page that is also the last. A longer list is judged once all its pages have come."""
-        return None if self.position or self.next.position else why_partial([self.evidence])
+        is_only_page = self._signals is not None and not (self.position or self.next.position)
+        return why_partial([self.evidence]) if is_only_page else None
 
     @property
     def has_more(self) -> bool:
         if self.next.position is None:
             return bool(self.why_partial or self.next.dead_end)
-        # A page that is asked for only to test a total is too unlikely to be worth a caller's notice.
-        is_a_test = self.position is None and self.evidence.total == self.evidence.length != self._asked.size
-        return self.next.position.stated or not is_a_test
+        if self.position or self.next.position.stated or self.evidence.total != self.evidence.length:
+            return True
+        # The total may count only this page. That is worth a caller's notice only where the page looks full.
+        size = self.evidence.size
+        return self.evidence.length == size or (size is None and self.evidence.length in _USUAL_CAPS)
 
     def _find_path(self) -> Path | None:
         """Where the records are. Later pages have them where the first did."""
@@ -197,10 +201,11 @@ class PageReader:
 
     def _dead_end(self, signals: Signals) -> str | None:
         """Why a list with no next page to ask for may not have ended."""
-        if signals.more or signals.has_next:
+        has_unused_cursor = self.position is None and not self.scheme.slots and signals.raised(names.CONTINUATION)
+        if signals.more or signals.has_next or has_unused_cursor:
             how = "it can't be asked for" if self.scheme.is_read else "a write is sent only once"
             return f"the server says that there is more, but {how}"
-        if not self.scheme.is_paged or not self.scheme.is_read or signals.has_no_next:
+        if signals.has_no_next or not (self.scheme.is_paged or signals.echo("size")):
             return None
         if self.position and self.position.style in ("link", "cursor"):
             return None

@@ -29,6 +29,7 @@ _PAGE_NUMBER = re.compile(r"(int\d+)? (the )?(\w+-based )?page (number|index)\b"
 _CREDENTIAL = re.compile(r"\b(auth\w*|oauth|credentials?|api[ _-]?(key|token)|access token|scopes?)\b", re.IGNORECASE)
 _START = re.compile("(start(ing)?|from|after).")
 _VERB = re.compile("/(get|list|search|query)$")
+_ROLES_OF_NUMBERS: dict[str, Role] = {"current": "page", "topk": "size", "topn": "size", "resultcount": "size"}
 _DECLARED_ROLES: dict[str, Role] = {"page": "page", "offset": "offset", "cursor": "cursor", "limit": "size"}
 _DECLARED_OUTPUTS = {"results": "items", "nextCursor": "cursor", "nextUrl": "link", "numPages": "pages"}
 
@@ -209,6 +210,8 @@ def _as_guessed(arguments: list[Slot]) -> list[Slot]:
 
 def _role(slot: Slot) -> Role | None:
     role = role_of(slot.path[-1]) or (role_of("".join(slot.path[-2:])) if slot.path[1:] else None)
+    if slot.is_number and slot.name in _ROLES_OF_NUMBERS:
+        return _ROLES_OF_NUMBERS[slot.name]
     if slot.types == ("boolean",) or (role != "cursor" and {"object", "array"} & set(slot.types)):
         return None
     if slot.name == "token" and _CREDENTIAL.search(slot.about):

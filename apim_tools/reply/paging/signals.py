@@ -6,6 +6,8 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
+from msgspec import DecodeError, json
+
 from apim_tools.http.headers import HeaderValues
 from apim_tools.model.page import Path
 from apim_tools.reply.paging import names
@@ -24,6 +26,13 @@ _EVERY_REPLY_HAS = {"content-type", "content-length", "transfer-encoding", "conn
 _ABOUT_OTHER_THINGS = re.compile("limit|quota|time|duration|cost|total-size")
 _PAGE_SIZE = re.compile("(page|pagination)?limit|.*perpage|pagesize|pagelen|maxresults")  # `size` may count this page.
 _XML_WRAPPER = re.compile("body|.*(response|result|list)")
+_NOTICE = re.compile("warnings?|notices?|notes?|messages?|status|moreresults")
+_WAS_CUT = re.compile(
+    r"\b(results?|list|response|output) (set )?((is|are|was|were|ha(s|ve) been|may be) )?(truncated|incomplete|capped)"
+    r"|\b(partial results|only the first \d)|^(partial|more_results_after_limit)$",
+    re.IGNORECASE,
+)
+_FLAG_WORDS = {"true": True, "yes": True, "y": True, "false": False, "no": False, "n": False}
 _LEVELS = 5
 _MOST_MEMBERS = 100
 
@@ -62,10 +71,17 @@ class Member(NamedTuple):
         return bool(_URL.match(self.value) or (names.ADDRESS.fullmatch(self.name) and "/" in self.value))
 
     @property
+    def flag(self) -> bool | None:
+        """Its value as a flag, which may be written as a number or a word."""
+        if isinstance(self.value, str):
+            return _FLAG_WORDS.get(self.value.lower())
+        return bool(self.value) if self.value in (0, 1) else None
+
+    @property
     def says_more(self) -> bool | None:
         """None unless it is a flag such as `has_more` or `isLast`."""
-        if self.value in (0, 1, "false", "true") and names.MORE.fullmatch(self.name):
-            return self.value in (1, "true")
+        if self.flag is not None and names.MORE.fullmatch(self.name):
+            return self.flag
         return not self.value if isinstance(self.value, bool) and names.LAST.fullmatch(self.name) else None
 
 
@@ -101,8 +117,8 @@ class Signals:
 
     def raised(self, name: re.Pattern[str]) -> str | None:
         """The name of such a flag that is set."""
-        flags = (member for member in self.members if name.fullmatch(member.name))
-        return next((flag.name for flag in flags if flag.value not in (None, False, "false", "", [], {})), None)
+        given = (member for member in self.members if name.fullmatch(member.name) and member.value)
+        return next((member.name for member in given if member.flag is not False and member.value != "0"), None)
 
     def echo(self, role: names.Role) -> int | None:
         """The size, offset or number that the reply gives for this page itself."""
@@ -119,6 +135,17 @@ class Signals:
         return any(
             names.ESTIMATE.fullmatch(one.name) or (one.name, one.value) == ("relation", "gte") for one in self.members
         )
+
+    @property
+    def stops_short(self) -> bool:
+        """Whether a flag or a count of the remaining records says that the list goes on after this page."""
+        is_incomplete = any(one.value is False and names.COMPLETE.fullmatch(one.name) for one in self.members)
+        return bool(self.more or is_incomplete or self.raised(names.CUT) or any(self.numbers(names.REMAINING)))
+
+    @property
+    def warns_of_a_cut(self) -> bool:
+        notices = (str(one.value) for one in self.members if _NOTICE.fullmatch(one.name))
+        return any(map(_WAS_CUT.search, notices))
 
     @property
     def failed_parts(self) -> bool:
@@ -184,6 +211,9 @@ def _in_headers(headers: HeaderValues) -> Iterator[Member]:
             )
         elif name == "content-range" and (match := _RANGE.fullmatch(value)):
             yield Member(("total",), match[1], is_header=True)
+        elif "pagina" in name and value.startswith("{"):
+            with suppress(DecodeError, RecursionError):
+                yield from (one._replace(is_header=True) for one in _in_body(json.decode(value), (), ()))
         elif name not in _EVERY_REPLY_HAS and not _ABOUT_OTHER_THINGS.search(name):
             given = {"true": True, "false": False}.get(value.lower(), value)
             yield Member((plain(_INITIALS.sub("", name)),), given, is_header=True)
