@@ -1,6 +1,7 @@
 import codecs
 import gzip
 import json
+import re
 
 import pytest
 import yaml
@@ -53,6 +54,7 @@ SAVINGS = {
     "crlf": lambda text: text.replace("\n", "\r\n"),
     "cr": lambda text: text.replace("\n", "\r"),
     "tabs": tabbed,
+    "no-break spaces": lambda text: re.sub(r"(?m)^[ -]*(\w+: )?", lambda start: start[0].replace(" ", "\xa0"), text),
     "blank lines around": lambda text: f"\n\n{text}\n \n\n",
     "comment first": lambda text: f"# exported\n{text}",
     "markers": lambda text: f"---\n{text}\n...\n",

@@ -159,12 +159,14 @@ def merge(node: Node, other: Node) -> None:
 
 
 def settle(node: Node) -> None:
-    """Makes the type, the allowed values and `nullable` agree."""
+    """Makes the type, the allowed values, the default and `nullable` agree."""
     types = types_of(node)
     if types == ["array"] and "enum" in node and not any(isinstance(value, list) for value in node["enum"]):
         del node["enum"]  # An array's enum of scalars is meant for its items, and the reader copied it there.
     if "enum" in node:
         types = _settle_values(node, types)
+    if "default" in node:
+        node["default"] = _as_type(node["default"], types)
     if types:
         node["type"] = _one_or_list(types + ["null"] * ("nullable" in node))
 
@@ -181,7 +183,7 @@ def _settle_values(node: Node, declared: list[str]) -> list[str]:
 
 
 def _as_type(value: Any, types: list[str]) -> Any:
-    """Converts an enum value to its declared type, such as "1" in an enum of integers."""
+    """Converts an allowed value or a default to its declared type, such as "1" in an enum of integers."""
     if value is None or not types or kind_of(value) in types or isinstance(value, dict | list):
         return value
     if "integer" in types or "number" in types:

@@ -92,7 +92,7 @@ class SchemaReader:
         if "enum" in node and node.get("type") == "array":
             parts = [*parts, {"items": {"enum": [v for v in node["enum"] if not isinstance(v, list)]}}]
             nests = True
-        if "enum" in node or "nullable" in node:
+        if "enum" in node or "nullable" in node or "default" in node:
             keywords.settle(node)
         if nests:
             self._unlinked.append((node, parts))

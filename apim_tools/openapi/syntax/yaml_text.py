@@ -33,6 +33,8 @@ _NUMBER_START = re.compile(r"(?:\A|[-?:\[,{\n]|[&!]\S+ ) *[-+]?(?:[\d_.]+(?:[eE]
 _RESPELLED_INTEGER = re.compile(r"(?<![\w.:-])(?:\+\d+|0\d+|0[xo]\w+)(?=[ \t]*[:,}#\n]|\Z)")
 _INDENT = re.compile(r"^[ \t]+", re.M)
 _TAB_INDENT = re.compile(r"^ *\t", re.M)
+# A line's indentation and dashes, and its key with the space after it.
+_LINE_START = re.compile(r"""^[ \xa0]*+(?:-[ \xa0]++)*+(?:(?:[^\s"':#]++|"[^"\n]*+"|'[^'\n]*+'):[ \xa0]++)?""", re.M)
 _MIXED_INDENT = re.compile(r"^\t* ", re.M)
 
 
@@ -40,6 +42,23 @@ def read_yaml(data: bytes, warnings: list[str]) -> Any:
     text = data.decode()
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
+    spaced = _with_plain_spaces(text)
+    if spaced == text:
+        return _read_indented(text, warnings)
+    try:
+        return _read_indented(spaced, warnings)
+    except PastLimit:
+        raise
+    except Unreadable:  # The no-break spaces may have been part of a long text.
+        return _read_indented(text, warnings)
+
+
+def _with_plain_spaces(text: str) -> str:
+    """Text that was copied from a web page has no-break spaces, which YAML would take for part of a key or a value."""
+    return _LINE_START.sub(lambda start: start[0].replace("\xa0", " "), text) if "\xa0" in text else text
+
+
+def _read_indented(text: str, warnings: list[str]) -> Any:
     try:
         return _read(text, warnings)
     except PastLimit:

@@ -30,7 +30,7 @@ from apim_tools.toolset.steps.sending import send
 from apim_tools.toolset.steps.tracing import trace
 from apim_tools.toolset.steps.write_back import note_losses, refuse_damage
 
-# These come before the question, so that nobody is asked about a call that could not be sent.
+# These come before the question, so that nobody is asked about a call that is invalid or denied.
 CHECKS: tuple[Step, ...] = (
     check_user,  # Refuses a tool that this user may never call.
     find_route,  # Picks the credential and the address.
@@ -47,12 +47,12 @@ BEFORE_ASKING: tuple[Step, ...] = (
 DECIDING: tuple[Step, ...] = (
     *BEFORE_ASKING,
     ask_reviewer,  # Pauses the run, where the rules ask for an approval that the call does not have yet.
-    count_call,  # Refuses a call past a limit.
+    count_call,  # Refuses a call past a limit. It is counted when it is sent, which may be long after its question.
 )
 STEPS: tuple[Step, ...] = (
     trace,  # Opens the call's span.
     *DECIDING,
-    record_call,  # Writes the audit record, and on the way back its outcome.
+    record_call,  # Writes the audit record, and on the way back its outcome. Racing workers share one record and count.
     claim_call,  # For a write or an answered call, lets only one worker go on. The others get its result.
     note_losses,  # On the way back, remembers what the model is not shown of the reply, for `refuse_damage`.
     keep_long_reply,  # On the way back, stores a long or binary reply, and gives the model a preview.

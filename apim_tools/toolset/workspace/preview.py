@@ -67,7 +67,7 @@ def about_pages(about: About) -> str:
         return f"The list may be incomplete: {about.failure}."
     if about.failure:
         return f"Pages are missing, as the next one failed ({about.failure}). all_pages=true tries again."
-    if about.source:
+    if about.source and about.more:
         return "More pages may exist: read_reply(handle, all_pages=true) fetches them all."
     return "More pages may exist, which only another call of its tool can fetch." if about.more else ""
 
