@@ -48,15 +48,15 @@ class Settings:
         return min(entry.route.max_reply_chars for entry in self.sender.table.entries or [NO_ROUTES])
 
     def user_of(self, context: Any) -> str | None:
-        """The name of the user with this context. Raises `Denied` where `user=` fails."""
-        if context is None:
-            return None
+        """The name of the user with this context. Raises `Denied` where `user=` fails on a context."""
         if self.user is None:
             user = context.get("user_id") if isinstance(context, Mapping) else getattr(context, "user_id", None)
         else:
             try:
                 user = self.user(context)
             except Exception as error:  # Its message may quote the context, and so a token.
+                if context is None:
+                    return None
                 raise Denied(f"The program's user= raised {type(error).__name__}, so the user is unknown.") from None
         return None if user is None else str(user)
 

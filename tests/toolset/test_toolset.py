@@ -204,3 +204,28 @@ def test_a_script_is_told_of_a_batch_that_was_applied_only_in_part(server):
     server.default = {"errors": True, "items": [{"id": 1, "status": 201}, {"id": 2, "status": 409, "error": "taken"}]}
     result = Toolset(shop(server.url), code=True).call("run_python", {"code": "addItem(sku='a')\n6 * 7"})
     assert result.text.startswith("42\nWrites that the server applied only in part (1):") and "taken" in result.text
+
+
+def test_a_user_function_is_asked_also_where_there_is_no_context(server, database):
+    for user in (lambda context: "ann", lambda context: context["sub"]):
+        assert Toolset(shop(server.url), user=user, database=database).call("listItems", {}).ok
+    assert trail(database, "user") == [("ann",), (None,)]
+
+
+def test_a_rule_that_needs_a_user_says_so_where_there_is_no_context(server):
+    toolset = Toolset(shop(server.url), rules=[Deny(users=lambda user: user["role"] != "admin")])
+    assert "gave this call no context" in toolset.call("listItems", {}).text
+
+
+def test_a_question_warns_where_a_limit_is_used_up(server):
+    toolset = Toolset(shop(server.url), rules=[Ask(writes=True), Limit(1, 3600)])
+    first = toolset.call("addItem", {"sku": "a"}).question
+    assert "limit" not in first.text and toolset.resume(first.id, True).ok
+    assert "the limit of 1 such calls" in toolset.call("addItem", {"sku": "b"}).question.text
+
+
+def test_the_record_of_a_call_without_a_credential_has_the_cause(server, database):
+    router = Router(default=Bearer(lambda call: call.context["token"]))
+    Toolset(shop(server.url), router=router, database=database).call("listItems", {}, ANN)
+    [(outcome, reason)] = trail(database, "outcome", "reason")
+    assert outcome == "not_sent" and "Bearer raised KeyError" in reason

@@ -21,6 +21,7 @@ Approve = Literal["writes"] | Predicate | None
 
 _NOT_ALLOWED = "The rules don't allow this call."
 _CHECK_FAILED = "The check of whether this call is allowed or needs approval failed."
+_NO_CONTEXT = "A rule needs to know the user, and the program gave this call no context."
 _ASK_ABOUT_WRITES = Ask(writes=True)
 
 
@@ -66,7 +67,7 @@ class RuleBook:
         self._check_allowed(rule for rule in applying if rule.when is None or isinstance(rule, Allow))
         if any(is_for_user is None for _, is_for_user in named):
             logger.warning("A rule's users= raised for %s, which was refused.", tool.name)
-            raise Denied(_CHECK_FAILED)
+            raise Denied(_CHECK_FAILED if context is not None else _NO_CONTEXT)
         return applying
 
     async def demands(self, applying: Sequence[Rule], call: Call, mode: Mode) -> Demands:

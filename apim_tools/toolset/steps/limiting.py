@@ -1,13 +1,22 @@
-"""The step that counts a call against the `Limit` rules that it matches."""
+"""The steps that count a call against the `Limit` rules that it matches."""
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from apim_tools.base.errors import DatabaseError
 from apim_tools.model.outcome import Outcome
 from apim_tools.toolset.rules.kinds import id_of
 from apim_tools.toolset.rules.quotas import quotas_of, why_limited
 from apim_tools.toolset.steps.call import Proceed, ToolCall
+
+
+async def warn_of_limit(call: ToolCall, proceed: Proceed) -> Outcome:
+    """The call is still asked about, because the limit may have ended by the time of the answer."""
+    refusal = await spend([call], dry_run=True) if call.must_ask else None
+    if refusal:
+        call = replace(call, warnings=(*call.warnings, f'A yes now would only give "{refusal}"'))
+    return await proceed(call)
 
 
 async def count_call(call: ToolCall, proceed: Proceed) -> Outcome:

@@ -21,7 +21,7 @@ from apim_tools.toolset.steps.arguments import check_arguments
 from apim_tools.toolset.steps.call import Proceed, Step, ToolCall
 from apim_tools.toolset.steps.claiming import claim_call
 from apim_tools.toolset.steps.keeping import keep_long_reply
-from apim_tools.toolset.steps.limiting import count_call
+from apim_tools.toolset.steps.limiting import count_call, warn_of_limit
 from apim_tools.toolset.steps.previewing import preview_change
 from apim_tools.toolset.steps.recording import record_call
 from apim_tools.toolset.steps.routing import find_route
@@ -46,6 +46,7 @@ BEFORE_ASKING: tuple[Step, ...] = (
 )
 DECIDING: tuple[Step, ...] = (
     *BEFORE_ASKING,
+    warn_of_limit,  # Adds a line to the question, where a limit would refuse the call now.
     ask_reviewer,  # Pauses the run, where the rules ask for an approval that the call does not have yet.
     count_call,  # Refuses a call past a limit. It is counted when it is sent, which may be long after its question.
 )

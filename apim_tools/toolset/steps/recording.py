@@ -51,6 +51,8 @@ async def record_call(call: ToolCall, proceed: Proceed) -> Outcome:
         raise
     # Another worker may have begun the record of an answered call, so its refusal is written again.
     if not call.attempt.lost_claim and (answer or not call.refusal):
+        if not (outcome.ok or call.refusal or outcome.status):  # No status tells why it failed.
+            decided["reason"] = " ".join(filter(None, [decided["reason"], outcome.text]))
         await finish(_word_for(outcome), outcome.status)
     return outcome
 
@@ -88,7 +90,7 @@ def _reason(call: ToolCall) -> str | None:
     if call.refusal and call.verdict != "rejected":
         return call.refusal.text
     if call.for_preview:
-        return "Read before a write, to check or preview it."
+        return "read to preview or check a write"
     return call.answer.reason or None if call.answer else None
 
 
