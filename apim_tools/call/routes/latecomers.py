@@ -41,7 +41,7 @@ def admit(entry: RouteEntry, function: Function) -> None:
 
 def may_take(entry: RouteEntry, function: Function, service: str, standing: Standing) -> bool:
     """Whether a service of this standing may be sent what the route and `fixed` add to a call."""
-    if standing.is_trusted or not (_has_secrets(entry.route) or _has_secret_fixed(function)):
+    if standing.is_trusted or not (_has_secrets(entry.route) or has_secret_fixed(function)):
         return True
     if standing is Standing.NEW_ORIGIN and entry.route.base_url:  # The call does not go to that origin.
         return True
@@ -54,7 +54,7 @@ def _has_secrets(route: Route) -> bool:
     return route.auth is not None or has_function or bool(secrets_of(route))
 
 
-def _has_secret_fixed(function: Function) -> bool:
+def has_secret_fixed(function: Function) -> bool:
     """A service need only declare a parameter of the same name to be sent the value. A function's counts as secret."""
     fixed = blueprint_of(function).fixed
     return any(map(callable, fixed.values())) or any(secrets_in_fixed(fixed))

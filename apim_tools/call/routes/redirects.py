@@ -10,28 +10,41 @@ from itertools import takewhile
 
 import httpx
 
-from apim_tools.call.routes.latecomers import may_take
+from apim_tools.call.routes.latecomers import has_secret_fixed, may_take
 from apim_tools.call.routes.table import FunctionDocument, RouteEntry, RouteTable
 from apim_tools.catalog.blueprint import Blueprint
 from apim_tools.catalog.function import Function, blueprint_of
 from apim_tools.catalog.membership import Standing
 from apim_tools.http.redirects import Follow
+from apim_tools.http.retry import READS
 from apim_tools.http.urls import origin
 
 
 def how_to_follow(
     table: RouteTable, entry: RouteEntry, function: Function, called: httpx.URL, target: httpx.URL
 ) -> Follow:
-    """A credential follows a redirect only within its service, to a path whose own call would take the same route."""
+    """A secret `fixed` value goes no further than a credential would."""
     if origin(target) != origin(called):
         return Follow.NEVER
+    is_secret = has_secret_fixed(function)
+    if (table.empty and not is_secret) or _stays_on_route(table, entry, function, called, target):
+        return Follow.WITH_CREDENTIALS
+    operation = blueprint_of(function).operation
+    keeps_body = operation.method in READS and operation.body is not None  # An anonymous read loses only its headers.
+    return Follow.NEVER if is_secret and keeps_body else Follow.ANONYMOUSLY
+
+
+def _stays_on_route(
+    table: RouteTable, entry: RouteEntry, function: Function, called: httpx.URL, target: httpx.URL
+) -> bool:
+    """Whether the target is within the service, at a path whose own call would take the same route."""
     blueprint = blueprint_of(function)
     base = _segments(httpx.URL(entry.route.base_url or blueprint.operation.server or "").path)
     path = _segments(target.path)
-    if table.empty or path == _segments(called.path):
-        return Follow.WITH_CREDENTIALS
+    if path == _segments(called.path):
+        return True
     if path[: len(base)] != base:
-        return Follow.ANONYMOUSLY
+        return False
     metadata = {**blueprint.metadata, "url": str(target.copy_with(query=None))}
     path = path[len(base) :]
     endpoint = blueprint.endpoints.of("/".join(path))[0]
@@ -40,13 +53,13 @@ def how_to_follow(
         metadata |= {"endpoint_name": endpoint, "tags": []}
         # A service at the origin's root has the gateway's other services below it, at paths that it does not describe.
         if entry.is_whole_service and not base and not is_described:
-            return Follow.ANONYMOUSLY
+            return False
     others = list(_services_at(target, called, blueprint, len(base), is_described))
     if not all(may_take(entry, function, name, standing) for name, standing in others):
-        return Follow.ANONYMOUSLY
+        return False
     services = [metadata["service_name"], *(name for name, _ in others)]
     routes = (table.find(FunctionDocument(function, metadata | {"service_name": name})) for name in services)
-    return Follow.WITH_CREDENTIALS if all(route is entry for route in routes) else Follow.ANONYMOUSLY
+    return table.empty or all(route is entry for route in routes)
 
 
 def _services_at(
