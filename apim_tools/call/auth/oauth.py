@@ -58,6 +58,13 @@ class _Grant(Credential):
         """The fields of the token request that say which grant this is."""
         raise NotImplementedError
 
+    def _principal(self) -> str:
+        """Who this grant stands for, by what it asks its token server, which need not be up. It holds secrets."""
+        return repr([str(self._token_url), self._params, self._identity()])
+
+    def _identity(self) -> list[str]:
+        return [self._reveal(name) for name in self._values if name not in self._on_demand]
+
     def sync_auth_flow(self, request: httpx.Request) -> Flow:
         request.read()
         with closing(self._steps(request, blocking=True)) as steps:
@@ -93,8 +100,7 @@ class _Grant(Credential):
                 step = steps.send(outcome)
 
     def _steps(self, request: httpx.Request, *, blocking: bool) -> Generator[_Step | None, Any, None]:
-        identity = [self._reveal(name) for name in self._values if name not in self._on_demand]
-        slot = self._slots.of(sha256(repr(identity).encode()).digest())
+        slot = self._slots.of(sha256(repr(self._identity()).encode()).digest())
         token = yield from self._sign(request, slot, refused=None, blocking=blocking)
         yield from send_with_renewal(request, lambda: self._sign(request, slot, refused=token, blocking=blocking))
         yield None

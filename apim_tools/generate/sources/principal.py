@@ -60,7 +60,7 @@ def _lasting_claims(token: re.Match[str]) -> str:
 def _credentials_in(holder: Any, depth: int) -> Iterator[str]:
     """A class can answer for itself with `_principal`. In any other, such as a user's gateway, attributes tell."""
     if callable(getattr(holder, "_principal", None)):
-        yield holder._principal()  # noqa: SLF001
+        yield holder_of(holder._principal())  # noqa: SLF001
     elif isinstance(holder, httpx.Auth):
         yield from (_of_auth(part) for part in parts(holder))
     elif isinstance(holder, list | tuple):
@@ -92,17 +92,8 @@ def _secret(name: str, value: object) -> str:
 
 def _of_auth(auth: Any) -> str:
     if callable(getattr(auth, "_principal", None)):
-        return str(auth._principal())  # noqa: SLF001
-    if hasattr(auth, "_token_url"):
-        return _of_grant(auth)
+        return holder_of(auth._principal())  # noqa: SLF001
     return _added_by(auth) or _held_by(auth)
-
-
-def _of_grant(grant: Any) -> str:
-    """An OAuth grant is known by what it asks its token server, which need not be up."""
-    settings = vars(grant)
-    values = {name: holder_of(grant._reveal(name)) for name in settings["_values"] if "assertion" not in name}  # noqa: SLF001
-    return repr([str(settings["_token_url"]), settings["_params"], values])
 
 
 def _added_by(auth: httpx.Auth) -> str:
