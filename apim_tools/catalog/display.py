@@ -1,6 +1,7 @@
 """How a catalog and a function look in a notebook."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -9,6 +10,8 @@ from apim_tools.catalog import overview
 from apim_tools.catalog.blueprint import Blueprint
 
 _MAX_ROWS = 300  # A notebook's file holds every row that it shows.
+_MOST_UNBROKEN = 24
+_BETWEEN_WORDS = re.compile(r"(?<=[\w}][/_.])|(?<=[a-z])(?=[A-Z])")
 
 
 def catalog_html(blueprints: Iterable[Blueprint], warnings: Sequence[str], height: str = HEIGHT) -> str:
@@ -38,7 +41,7 @@ def _tool_cells(row: overview.Row) -> list[str]:
     """Long names and paths wrap, so that no column is pushed out of view."""
     name, endpoint, method, path, tags, size = row.cells()
     return [
-        _wrapped(code(name)),
+        code(_wrapped(name)),
         _wrapped(endpoint),
         _unbroken(method),
         _wrapped(path),
@@ -72,7 +75,10 @@ def _kind(schema: Any) -> str:
 
 
 def _wrapped(text: str) -> Html:
-    return element("div", text, style=f"word-break:break-all;min-width:{min(len(text), 12)}ch")
+    """A long name or path may break between its words, and nowhere else."""
+    if len(text) <= _MOST_UNBROKEN:
+        return element("span", text)
+    return element("span", *(piece for word in _BETWEEN_WORDS.split(text) for piece in (word, Html("<wbr>"))))
 
 
 def _unbroken(text: str) -> Html:

@@ -12,7 +12,7 @@ class Page(HTMLParser):
     def __init__(self, value):
         super().__init__()
         self.tags, self.texts = set(), []
-        self.feed(value._repr_html_())
+        self.feed(value._repr_html_().replace("<wbr>", ""))
 
     def handle_starttag(self, tag, attrs):
         self.tags.add(tag)
@@ -32,6 +32,14 @@ def test_a_catalog_is_a_table_of_text(catalog):
     page = Page(catalog)
     assert page.texts[-6:-1] == ["listItems", "items", "GET", "/items", HOSTILE]
     assert "table" in page.tags and not page.tags & {"img", "script"}
+
+
+def test_a_long_name_or_path_breaks_only_between_its_words():
+    paths = {"/repositories/{owner}/pull_requests": {"get": {"operationId": "listRepositoryPullRequests"}}}
+    html = FunctionGenerator(describe(paths)).generate()._repr_html_()
+    assert "/repositories/<wbr>{owner}/<wbr>pull_<wbr>requests" in html
+    assert "list<wbr>Repository<wbr>Pull<wbr>Requests" in html
+    assert "break-all" not in html
 
 
 def test_a_function_shows_its_arguments_as_text(catalog):
