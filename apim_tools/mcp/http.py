@@ -6,11 +6,11 @@ import signal
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
-from urllib.parse import urlsplit
 
 import uvicorn
 from mcp.server.auth.settings import AuthSettings
 from mcp.server.transport_security import TransportSecuritySettings
+from pydantic import AnyHttpUrl, ValidationError
 from starlette.applications import Starlette
 
 from apim_tools.base.errors import SettingsError
@@ -31,13 +31,22 @@ def local_app(server: ToolsetServer, host: str) -> Starlette:
 
 def shared_app(server: ToolsetServer, verifier: JWTVerifier, public_url: str) -> Starlette:
     """Each request needs a token. `Host` is free, since a proxy may rewrite it."""
+    security = TransportSecuritySettings(validate_host=False, allowed_origins=[_origin(public_url)])
     auth = AuthSettings.model_validate(
         # The verifier checks the audience, which may be a list, or no URL at all.
         {"issuer_url": verifier.issuer, "resource_server_url": public_url, "validate_token_resource": False}
     )
-    public = urlsplit(public_url)
-    security = TransportSecuritySettings(validate_host=False, allowed_origins=[f"{public.scheme}://{public.netloc}"])
     return server.streamable_http_app(transport_security=security, auth=auth, token_verifier=verifier)
+
+
+def _origin(public_url: str) -> str:
+    """As a browser writes it: in lower case, and without a default port."""
+    try:
+        url = AnyHttpUrl(public_url)
+    except ValidationError as error:
+        raise SettingsError(f'--audience "{public_url}" is no URL: {error.errors()[0]["msg"]}.') from None
+    port = "" if (url.scheme, url.port) in (("http", 80), ("https", 443)) else f":{url.port}"
+    return f"{url.scheme}://{url.host}{port}"
 
 
 def in_url(host: str) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 import re
 import signal
+import subprocess
 import threading
 import time
 
@@ -17,6 +18,7 @@ from tests.mcp.rig import (
     ADD,
     BOTH,
     HELLO,
+    SERVE,
     Person,
     answer,
     connect,
@@ -77,6 +79,21 @@ def test_a_shared_server_takes_its_public_name_but_no_foreign_origin(company):
     signed = {"Authorization": f"Bearer {company.issuer.token(aud='api://tools')}", "Host": "tools.example.com"}
     assert post(company.url, **signed, Origin="https://tools.example.com").status_code == 200
     assert post(company.url, **signed, Origin="https://other.example.com").status_code == 403
+
+
+def test_the_servers_own_origin_is_taken_however_its_audience_is_spelt(company, tmp_path):
+    audience = "https://Tools.example.com:443/mcp"
+    flags = ["--issuer", company.issuer.url, "--audience", audience]
+    with over_http(tmp_path, saved_shop(company.api, tmp_path), *flags) as served:
+        signed = {"Authorization": f"Bearer {company.issuer.token(aud=audience)}"}
+        assert post(served.url, **signed, Origin="https://tools.example.com").status_code == 200
+
+
+def test_an_audience_that_is_no_url_is_explained(company, tmp_path):
+    flags = ["--http", "0", "--issuer", company.issuer.url, "--audience", "https://tools.example.com:port/mcp"]
+    ended = subprocess.run([*SERVE, saved_shop(company.api, tmp_path), *flags], capture_output=True, text=True)
+    assert ended.returncode == 2
+    assert "--audience" in ended.stderr and "invalid port" in ended.stderr
 
 
 @BOTH
