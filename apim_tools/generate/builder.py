@@ -16,7 +16,7 @@ from apim_tools.catalog.function import Function
 from apim_tools.catalog.membership import Standing
 from apim_tools.generate.compression import PackedResponses, Parsed, without_fields
 from apim_tools.generate.filters import Filters
-from apim_tools.generate.identity import Pins
+from apim_tools.generate.identity import CHANGES, Pins
 from apim_tools.generate.names import Naming
 from apim_tools.generate.settings import Settings
 from apim_tools.http.retry import READS
@@ -30,8 +30,6 @@ from apim_tools.schema.argument_names import spells
 from apim_tools.schema.fixed import nested_names, take_fixed
 from apim_tools.schema.prose import describe
 from apim_tools.schema.writer import SchemaWriter
-
-CHANGES = frozenset({"PUT", "PATCH", "DELETE"})
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,10 +51,6 @@ class BuiltService:
     """For a fixed name, the tools in which a model can still set it, deeper in an argument or in another spelling."""
     standing: Standing | None = None
     """The standing in its project that its functions were last given."""
-
-    def changes_that_read(self) -> list[str]:
-        """The keys of the `PUT`, `PATCH` and `DELETE` operations that `reads=` covers."""
-        return [entry.key for entry in self.entries if entry.is_read and entry.method in CHANGES]
 
 
 class Rivals(NamedTuple):
@@ -180,7 +174,7 @@ class _Builder:
         reads = self._settings.reads
         if reads is None or entry.key in self.pins.latecomers or not reads.admits(entry):
             return False
-        is_later_change = entry.method in CHANGES and self.pins.is_later(entry.key)
+        is_later_change = entry.method in CHANGES and self.pins.is_later(entry)
         if is_later_change and not reads.names_exactly(entry):
             self._warnings.append(
                 f"{entry.key} came later, so a glob in reads= does not make it a read. "

@@ -25,6 +25,8 @@ class Fetched:
     """Why each service of a project that failed did so."""
     standings: Mapping[str, Standing] = field(default_factory=dict)
     """How each service came into the project, as far as its listings tell."""
+    joined_later: frozenset[str] = frozenset()
+    """The services that the project's first listing lacked, even where `services=` trusts them."""
 
     @property
     def listed(self) -> frozenset[str]:

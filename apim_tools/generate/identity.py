@@ -17,8 +17,14 @@ from apim_tools.model.definition import Definition
 from apim_tools.model.operation import Operation, Place, place
 from apim_tools.openapi.service import ListedOperation
 
-OperationKeys = frozenset[tuple[str, str]]
-"""Operations, each by its service's name in the project and its key."""
+CHANGES = frozenset({"PUT", "PATCH", "DELETE"})
+
+Changes = frozenset[tuple[str, str]]
+"""Operations with one of those methods, each by its key and its operationId."""
+
+
+def changes_in(entries: Iterable[ListedOperation]) -> Changes:
+    return frozenset((entry.key, entry.operation_id) for entry in entries if entry.method in CHANGES)
 
 
 def same_operation(one: Definition, other: Definition) -> bool:
@@ -45,8 +51,8 @@ class Pins:
     """The service's name in its project, for the hashes in its tools' names."""
     unlisted: bool = False
     """Whether the project's first listing lacked the service, so that the user can't have meant it."""
-    first_reads: frozenset[str] | None = None
-    """The keys of the changes that `reads=` covered when an earlier process began, where the cache has them."""
+    first_changes: Changes | None = None
+    """The changes that the service had when an earlier process began, where the cache has them."""
     by_key: dict[str, _Holder] = field(default_factory=dict)
     by_name: dict[str, _Holder] = field(default_factory=dict)
     latecomers: set[str] = field(default_factory=set)
@@ -86,9 +92,11 @@ class Pins:
         known = {(holder.key, holder.operation_id) for holder in self.by_key.values()}
         return [entry for entry in entries if (known or self.unlisted) and (entry.key, entry.operation_id) not in known]
 
-    def is_later(self, key: str) -> bool:
+    def is_later(self, entry: ListedOperation) -> bool:
         """Whether this change came after the first catalog, so that no glob in `reads=` was meant for it."""
-        return key in self.added or (self.first_reads is not None and key not in self.first_reads)
+        if entry.key in self.added:
+            return True
+        return self.first_changes is not None and (entry.key, entry.operation_id) not in self.first_changes
 
     def names(self, entries: Sequence[ListedOperation], proposed: Mapping[str, str], taken: set[str]) -> dict[str, str]:
         """A name for each operation's key. `proposed` has the names that a new generator would give.
@@ -160,7 +168,9 @@ class ProjectPins:
 
     listed: frozenset[str]
     """The services of the first listing."""
-    first_reads: OperationKeys | None = None
+    first_changes: Mapping[str, Changes] = field(default_factory=dict)
+    joined_later: frozenset[str] = frozenset()
+    """Those of `listed` that the project lacked when an earlier process began."""
     own_fixed: dict[str, dict[str, str]] = field(default_factory=dict)
     """For each service, the names in `fixed` that carry its prefix, each with the name on the wire."""
     services: dict[str, Pins] = field(default_factory=dict)
@@ -180,13 +190,9 @@ class ProjectPins:
         if name not in self.services:
             taken = {*(self.listed - {name}), *(pins.service_name for pins in self.services.values())}
             free = next((each for each in (title, name) if each not in taken), with_hash(name, name))
-            self.services[name] = Pins(free, name, name not in self.listed, self._first_reads_of(name))
+            is_unlisted = name not in self.listed or name in self.joined_later
+            self.services[name] = Pins(free, name, is_unlisted, self.first_changes.get(name))
         return self.services[name]
-
-    def _first_reads_of(self, name: str) -> frozenset[str] | None:
-        if self.first_reads is None:
-            return None
-        return frozenset(key for service, key in self.first_reads if service == name)
 
     def settle(self) -> None:
         if self.founders is None:

@@ -46,6 +46,10 @@ class Cache:
                 os.utime(path)  # It is still in use.
         return data if header == _header(path, data) else None
 
+    def has_file(self, kind: str, key: str) -> bool:
+        """Tells an entry that can't be read from one that was never written."""
+        return os.path.exists(self._path(kind, key))
+
     def write(self, kind: str, key: str, data: bytes, variant: str | None = None) -> None:
         """A cache that can't be written is no reason to stop, so a failure is only logged, once."""
         try:

@@ -68,3 +68,22 @@ def test_a_restart_with_a_cache_lets_no_glob_cover_a_later_change(server, tmp_pa
     server.routes = {"/api.json": description(searchOld="put", searchNew="put")}
     assert reads(start("search*")) == reads(start("search*")) == ["searchOld"]
     assert reads(start(["search*", "searchNew"])) == ["searchNew", "searchOld"]
+
+
+@pytest.mark.parametrize("added", ["searchNew", "find*"])
+def test_a_longer_reads_lets_no_glob_cover_a_later_change(server, tmp_path, added):
+    def start(names):
+        return FunctionGenerator(f"{server.url}/api.json", reads=names, cache=tmp_path)
+
+    server.routes = {"/api.json": description(searchOld="put", findOld="put")}
+    assert reads(start("search*")) == ["searchOld"]
+    server.routes = {"/api.json": description(searchOld="put", findOld="put", searchNew="put", searchWipe="delete")}
+    assert reads(start(["search*", added])) == [added.replace("*", "Old"), "searchOld"]
+
+
+def test_a_change_that_is_renamed_to_fit_a_glob_is_no_read_after_a_restart(server, tmp_path):
+    source = description(searchOld="put", wipe="delete")
+    server.routes = {"/api.json": source}
+    for name in ("wipe", "searchWipe"):
+        source["paths"]["/wipe"]["delete"]["operationId"] = name
+        assert reads(FunctionGenerator(f"{server.url}/api.json", reads="search*", cache=tmp_path)) == ["searchOld"]

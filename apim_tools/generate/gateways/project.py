@@ -141,10 +141,12 @@ class Members:
                 self._member(name).wanted = version
         return members
 
-    def standings(self, members: Mapping[str, Member]) -> dict[str, Standing]:
+    def standings(self, members: Mapping[str, Member]) -> tuple[dict[str, Standing], frozenset[str]]:
+        """Each service's standing, and the services that joined later, whatever `services=` says of them."""
         in_use = {name: member.ids(member.api_id) or self.roster.last_ids(name) for name, member in members.items()}
         listed = self.roster.standings(in_use)
-        return {name: self._by_services(name, in_use[name], standing) for name, standing in listed.items()}
+        standings = {name: self._by_services(name, in_use[name], standing) for name, standing in listed.items()}
+        return standings, frozenset(name for name, standing in listed.items() if standing is not Standing.KNOWN)
 
     def _by_services(self, name: str, ids: frozenset[str], standing: Standing) -> Standing:
         """What `services=` makes of a selected service's standing. A name there was not meant for a namesake."""

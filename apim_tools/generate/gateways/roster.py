@@ -5,9 +5,14 @@ from collections.abc import Mapping
 from msgspec import Struct, msgpack
 
 from apim_tools.catalog.membership import Standing
-from apim_tools.storage.cache import Cache
+from apim_tools.storage.cache import Cache, logger
 
 ROSTERS = "services-1"
+
+_LOST = (
+    "A project's record in %s is damaged or open to another user's changes, so today's services count as its first. "
+    "To limit which of them get a credential, list them in gateway.project(..., services=[...])."
+)
 
 Ids = Mapping[str, frozenset[str]]
 """The gateway's ids for each service, by its name. A gateway that has no ids gives empty sets."""
@@ -45,9 +50,12 @@ class Roster:
     def settle(self) -> None:
         """Keeps the latest listing. Call it once a catalog is built, or a failed start would count as the first."""
         stored = self._stored()
+        is_first = stored is None and self._record is None
         self._record = self._merged(self._record or stored)
         merged = self._merged(stored) if stored else self._record  # Another process may have stored more.
         if self._cache and self._listed and merged != stored:
+            if is_first and self._cache.has_file(ROSTERS, self._key):
+                logger.warning(_LOST, self._cache.folder / ROSTERS)
             self._cache.write(ROSTERS, self._key, msgpack.encode(merged))
 
     def _current(self) -> _Record:

@@ -131,8 +131,9 @@ class _ProjectReaders:
         if not outage:
             outages = {name: reader.outage for name, reader in self.by_name.items() if name not in failures}
             warnings += (_from_cache(f'"{name}"', why) for name, why in outages.items() if why)
-        standings = self._members.standings(members)
-        return Fetched(services, actions, warnings, self._project, dict(sorted(failures.items())), standings)
+        standings, joined_later = self._members.standings(members)
+        failures = dict(sorted(failures.items()))
+        return Fetched(services, actions, warnings, self._project, failures, standings, joined_later)
 
     def _list(self) -> tuple[Listing, list[str], Exception | None]:
         """The services, any warnings, and the gateway's failure if the cache had to answer for it."""

@@ -23,7 +23,7 @@ from apim_tools.generate.fetched import Fetched, cause_of
 from apim_tools.generate.filters import Filters
 from apim_tools.generate.identity import ProjectPins
 from apim_tools.generate.refresh.fetcher import Fetcher
-from apim_tools.generate.refresh.first_reads import FirstReads
+from apim_tools.generate.refresh.first_changes import FirstChanges
 from apim_tools.generate.restart.functions import load_or_build
 from apim_tools.generate.settings import Settings
 
@@ -104,8 +104,8 @@ class LiveCatalog:
     def update(self, fetched: Fetched) -> Catalog:
         """The catalog of this version of the services. The caller holds the fetcher's lock."""
         history = self._shared_history() or _History()
-        first_reads = FirstReads(self.fetcher.address if self.settings.cache else "", self.settings)
-        pins = history.pins or ProjectPins(fetched.listed, first_reads.stored())
+        first_changes = FirstChanges(self.fetcher.address if self.settings.cache else "", self.settings)
+        pins = history.pins or ProjectPins(fetched.listed, first_changes.stored(), fetched.joined_later)
         build = build_catalog(
             fetched,
             self.settings,
@@ -121,7 +121,7 @@ class LiveCatalog:
             self._require_fixed_names(build, fetched)
         _announce(build, self.last, is_project=fetched.project is not None)
         self.fetcher.store(build.up_to_date)
-        first_reads.store_once(build.reusable.services)
+        first_changes.store_new(build.reusable.services)
         if self.last is not None and self.last is not build.catalog:
             from apim_tools.search.service import keep_indexed  # Loading the ranking would slow every start.
 

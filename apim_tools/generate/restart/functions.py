@@ -8,7 +8,7 @@ from msgspec import Struct, json, structs
 from apim_tools.catalog.function import Function, blueprint_of
 from apim_tools.generate.builder import BuiltService, ServiceInputs, build_service
 from apim_tools.generate.filters import Filters
-from apim_tools.generate.identity import Pins
+from apim_tools.generate.identity import Pins, changes_in
 from apim_tools.generate.restart.records import ServiceRecord, record_of, service_of
 from apim_tools.generate.restart.stamps import FileStamps, are_unchanged, file_stamps, slow_hash, stamp
 from apim_tools.storage.placeholders import pieces_of
@@ -38,7 +38,7 @@ def load_or_build(inputs: ServiceInputs) -> tuple[BuiltService, Pins]:
     if stored and _still_holds(stored, inputs):
         built = service_of(stored.service, inputs, _exact(slot, stored.pins, stored.files, stored.verdicts))
         if _has_same_reads(built, stored.pins, inputs.pins):
-            return built, replace(stored.pins, first_reads=inputs.pins.first_reads)
+            return built, replace(stored.pins, first_changes=inputs.pins.first_changes)
     return _build_and_store(inputs, slot)
 
 
@@ -59,7 +59,7 @@ def _slot(summary: Slot, inputs: ServiceInputs) -> Slot:
         summary,
         kind=FUNCTIONS,
         variant=stamp(summary.variant, settings, inputs.filters.rules, excludes),
-        stamp=stamp(summary.stamp, replace(inputs.pins, first_reads=None), inputs.rivals.names, prefixes),
+        stamp=stamp(summary.stamp, replace(inputs.pins, first_changes=None), inputs.rivals.names, prefixes),
         secrets=summary.secrets | pieces_of(base_url),
     )
 
@@ -67,7 +67,7 @@ def _slot(summary: Slot, inputs: ServiceInputs) -> Slot:
 def _exact(slot: Slot, pins: Pins, files: FileStamps, verdicts: Verdicts) -> Slot:
     """The slot with a stamp that covers all that the functions depend on, for what is made from them in turn."""
     excluded = bytes(is_excluded for _, is_excluded in verdicts)
-    return replace(slot, stamp=stamp(slot.stamp, pins.first_reads, files, excluded))
+    return replace(slot, stamp=stamp(slot.stamp, pins.first_changes, files, excluded))
 
 
 def _still_holds(stored: _Stored, inputs: ServiceInputs) -> bool:
@@ -77,10 +77,10 @@ def _still_holds(stored: _Stored, inputs: ServiceInputs) -> bool:
 
 
 def _has_same_reads(built: BuiltService, then: Pins, now: Pins) -> bool:
-    """The very first start has no `first_reads`, and the next has those that it recorded."""
-    if then.first_reads is None and now.first_reads is not None:
-        return now.first_reads.issuperset(built.changes_that_read())
-    return then.first_reads == now.first_reads
+    """The very first start has no `first_changes`, and the next has those that it recorded."""
+    if then.first_changes is None and now.first_changes is not None:
+        return now.first_changes.issuperset(changes_in(entry for entry in built.entries if entry.is_read))
+    return then.first_changes == now.first_changes
 
 
 def _build_and_store(inputs: ServiceInputs, slot: Slot) -> tuple[BuiltService, Pins]:

@@ -6,6 +6,8 @@ from pydantic import SecretStr
 from apim_tools import Bearer, FunctionGenerator, Kong, Route, Router
 from tests.generate.projects.portal import api
 from tests.generate.sources.kong_stand_in import Konnect
+from tests.loopback import describe
+from tests.making import body, parameter, record
 
 SECRET = Bearer("secret")
 
@@ -146,3 +148,54 @@ def test_a_secret_fixed_value_goes_to_a_newcomer_only_on_a_route_that_names_it(p
     assert refused(generator, Router()) == (["Late_items"] if is_secret else [])
     assert len(other_server.received) == (1 if is_secret else 2)
     assert refused(generator, Router({("Late", "*"): Route()}, default=Route())) == []
+
+
+@pytest.mark.parametrize(
+    ("method", "place", "target", "arrivals"),
+    [
+        ("get", "header", "/first/items/7", 2),
+        ("get", "header", "/late/items", 1),
+        ("get", "header", "/first/late/items", 1),
+        ("post", "body", "/first/items/7", 2),
+        ("post", "body", "/late/items", 1),
+        ("query", "body", "/first/items/7", 2),
+        ("query", "body", "/late/items", 1),
+    ],
+)
+@pytest.mark.parametrize("default", [None, Route()], ids=["no routes", "a default"])
+def test_a_secret_fixed_value_follows_no_redirect_into_a_newcomer(
+    portal, other_server, default, method, place, target, arrivals
+):
+    takes = body(record(code="string")) if place == "body" else {"parameters": [parameter("code", place)]}
+    paths = {"/items": {method: {"operationId": "items", **takes}}}
+    portal.publish(First=describe(paths, f"{other_server.url}/first", openapi="3.2.0"))
+    generator = FunctionGenerator(portal.project(), fixed={"code": SecretStr("s3cret-code")})
+    generator.generate()
+    portal.publish(Beside=api("items", url=f"{other_server.url}/late"))
+    portal.publish(Below=api("items", url=f"{other_server.url}/first/late"))
+    other_server.routes = {"/first/items": (307, "", {"Location": target})}
+    Router(default=default).call(generator.generate()["First_items"], {})
+    assert sum("s3cret-code" in f"{each.headers}{each.body}" for each in other_server.received) == arrivals
+
+
+@pytest.mark.parametrize("services", [None, "*"])
+def test_a_newcomer_is_in_reads_only_under_its_prefix_after_a_restart_too(portal, tmp_path, services):
+    def reads(names):
+        generator = FunctionGenerator(portal.project(services=services), reads=names, read_only=True, cache=tmp_path)
+        return sorted(function.name for function in generator.generate())
+
+    portal.publish(First=api("search", method="post"))
+    assert reads("search") == ["First_search"]
+    portal.publish(Late=api("search", method="post"))
+    assert reads("search") == reads("search") == ["First_search"]
+    assert reads(["search", "Late_search"]) == ["First_search", "Late_search"]
+
+
+def test_a_lost_record_of_the_first_services_is_told_once_and_made_again(gateway, tmp_path, caplog):
+    gateway.start(tmp_path)
+    [stored] = (tmp_path / "services-1").iterdir()
+    stored.write_bytes(b"damaged")
+    assert refused(gateway.start(tmp_path)) == []
+    gateway.publish("Late")
+    assert refused(gateway.start(tmp_path)) == ["Late_items"]
+    assert caplog.text.count("today's services count as its first") == 1
