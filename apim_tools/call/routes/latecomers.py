@@ -1,7 +1,7 @@
 """Which credentials and secret fixed values a service gets that joined its project after the first catalog."""
 
 from apim_tools.base.errors import SendError
-from apim_tools.call.routes.route import Route, secrets_of
+from apim_tools.call.routes.route import has_secrets
 from apim_tools.call.routes.table import FunctionDocument, RouteEntry, holds
 from apim_tools.catalog.function import Function, blueprint_of
 from apim_tools.catalog.membership import Standing
@@ -35,23 +35,17 @@ def admit(entry: RouteEntry, function: Function) -> None:
         raise SendError("auth", f'the description of "{service}" gives no address. Give its Route a base_url=')
     standing = blueprint.membership.standing
     if not may_take(entry, function, service, standing):
-        secret = "credential" if _has_secrets(entry.route) else "secret or computed fixed value"
+        secret = "credential" if has_secrets(entry.route) else "secret or computed fixed value"
         raise SendError("auth", _REFUSALS[standing].format(service=service, secret=secret))
 
 
 def may_take(entry: RouteEntry, function: Function, service: str, standing: Standing) -> bool:
     """Whether a service of this standing may be sent what the route and `fixed` add to a call."""
-    if standing.is_trusted or not (_has_secrets(entry.route) or has_secret_fixed(function)):
+    if standing.is_trusted or not (has_secrets(entry.route) or has_secret_fixed(function)):
         return True
     if standing is Standing.NEW_ORIGIN and entry.route.base_url:  # The call does not go to that origin.
         return True
     return standing is not Standing.NAMESAKE and _names_service(entry, function, service)
-
-
-def _has_secrets(route: Route) -> bool:
-    """What a header's function will give is not known, so it counts as a secret."""
-    has_function = any(map(callable, (route.headers or {}).values()))
-    return route.auth is not None or has_function or bool(secrets_of(route))
 
 
 def has_secret_fixed(function: Function) -> bool:

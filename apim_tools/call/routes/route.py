@@ -203,3 +203,9 @@ def _secrets_in(headers: _Headers) -> Iterator[str]:
 
 def _secrets_in_header(name: str, value: str | SecretStr, *, marked: bool) -> list[str]:
     return [_revealed(value)] * marked + list(secrets_in_setting(name, _revealed(value)))
+
+
+def has_secrets(route: Route) -> bool:
+    """What a header's function will give is not known, so it counts as a secret."""
+    has_function = any(map(callable, (route.headers or {}).values()))
+    return route.auth is not None or has_function or bool(secrets_of(route))

@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 
 from apim_tools.base.errors import SettingsError, hint, warn_user
 from apim_tools.call.auth.credentials import places_of
-from apim_tools.call.routes.route import Route, compiled, credentials_of
+from apim_tools.call.routes.namesakes import refuse_namesakes
+from apim_tools.call.routes.route import Route, compiled, credentials_of, has_secrets
+from apim_tools.catalog.blueprint import Blueprint
 from apim_tools.catalog.function import Function, blueprint_of
 
 Key = str | tuple[str, str]
@@ -224,12 +226,18 @@ def verify(table: RouteTable, functions: list[Function]) -> None:
     for warning in table.bind([FunctionDocument(function) for function in functions]):
         warn_user(warning)
     placed: dict[RouteEntry, bool] = {}
+    served: dict[RouteEntry, list[Blueprint]] = {}
     for function in functions:
         entry = table.find(FunctionDocument(function))
         if blueprint_of(function).membership is None:  # In a project, that would let one service stop all the others.
             blueprint_of(function).address(entry.route.base_url if entry else None)
+            if entry and entry.key and not entry.route.base_url:
+                served.setdefault(entry, []).append(blueprint_of(function))
         if entry and None in places_of(credentials_of(entry.route)):
             placed[entry] = placed.get(entry) or bool(blueprint_of(function).operation.key_places)
+    for entry, tools in served.items():
+        if has_secrets(entry.route):
+            refuse_namesakes(entry.label, tools)
     if placeless := next((entry for entry, found in placed.items() if not found), None):
         raise SettingsError(
             f'the ApiKey of the route "{placeless.label}" names no place, and the description has no API key scheme '
