@@ -175,6 +175,12 @@ class _Builder:
         if reads is None or entry.key in self.pins.latecomers or not reads.admits(entry):
             return False
         is_later_change = entry.method in CHANGES and self.pins.is_later(entry)
+        if is_later_change and self.pins.has_taken_over(entry):
+            self._warnings.append(
+                f"{entry.key} took over another operation's operationId, so reads= does not make it a read. "
+                "If it only reads, delete changes-1 in the cache."
+            )
+            return False
         if is_later_change and not reads.names_exactly(entry):
             self._warnings.append(
                 f"{entry.key} came later, so a glob in reads= does not make it a read. "

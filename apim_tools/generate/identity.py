@@ -20,11 +20,11 @@ from apim_tools.openapi.service import ListedOperation
 CHANGES = frozenset({"PUT", "PATCH", "DELETE"})
 
 Changes = frozenset[tuple[str, str]]
-"""Operations with one of those methods, each by its key and its operationId."""
+"""Operations whose method is not a read's, each by its key and its operationId."""
 
 
 def changes_in(entries: Iterable[ListedOperation]) -> Changes:
-    return frozenset((entry.key, entry.operation_id) for entry in entries if entry.method in CHANGES)
+    return frozenset((entry.key, entry.operation_id) for entry in entries if entry.method not in READS)
 
 
 def same_operation(one: Definition, other: Definition) -> bool:
@@ -97,6 +97,11 @@ class Pins:
         if entry.key in self.added:
             return True
         return self.first_changes is not None and (entry.key, entry.operation_id) not in self.first_changes
+
+    def has_taken_over(self, entry: ListedOperation) -> bool:
+        """Whether its operationId was that of an operation with another method when an earlier process began."""
+        keys = [key for key, operation_id in self.first_changes or () if operation_id == entry.operation_id]
+        return bool(entry.operation_id and keys) and all(key.partition(" ")[0] != entry.method for key in keys)
 
     def names(self, entries: Sequence[ListedOperation], proposed: Mapping[str, str], taken: set[str]) -> dict[str, str]:
         """A name for each operation's key. `proposed` has the names that a new generator would give.

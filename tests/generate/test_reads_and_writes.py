@@ -87,3 +87,9 @@ def test_a_change_that_is_renamed_to_fit_a_glob_is_no_read_after_a_restart(serve
     for name in ("wipe", "searchWipe"):
         source["paths"]["/wipe"]["delete"]["operationId"] = name
         assert reads(FunctionGenerator(f"{server.url}/api.json", reads="search*", cache=tmp_path)) == ["searchOld"]
+
+
+def test_a_change_that_takes_over_a_reads_name_is_no_read_after_a_restart(server, tmp_path):
+    for method, expected in [("post", ["search"]), ("delete", []), ("post", ["search"])]:
+        server.routes = {"/api.json": description(search=method)}
+        assert reads(FunctionGenerator(f"{server.url}/api.json", reads="search", cache=tmp_path)) == expected

@@ -1,4 +1,4 @@
-"""The `PUT`, `PATCH` and `DELETE` operations that each service had at first. A glob in `reads=` covers no others."""
+"""The changes that each service had at first, so that `reads=` covers no more after a restart than before it."""
 
 from collections.abc import Mapping
 
