@@ -19,7 +19,8 @@ Send = Callable[[Position | None], Awaitable[Outcome]]
 _VERSION = 2
 _STORED_DIGESTS = 2000
 _USUAL_SIZE = 20
-_OUT_OF_RANGE = (400, 404, 416, 422)
+_NO_SUCH_PAGE = (404, 416)
+_BAD_REQUEST = (400, 422)
 
 
 class _Bookmark(Struct):
@@ -177,7 +178,9 @@ class _Walk:
         if _refuses_filters(outcome, position):
             return await self.fetch(structs.replace(position, drops_filters=True))
         is_guess = not (position.stated or position.expected)
-        is_past_the_end = outcome.status == 404 or (outcome.status in _OUT_OF_RANGE and reaches_total(self.evidence))
+        is_past_the_end = outcome.status in _NO_SUCH_PAGE or (
+            outcome.status in _BAD_REQUEST and reaches_total(self.evidence)
+        )
         return _Step(None if is_guess and is_past_the_end else replace(outcome, has_more=True))
 
     async def _after_repeat(self, page: Page, position: Position) -> _Step:
@@ -202,7 +205,7 @@ def _shows_counting_from_1(page: Page, position: Position, repeats: Repeats, is_
 
 def _refuses_filters(outcome: Outcome, position: Position) -> bool:
     """Whether the server turned away the caller's filters beside the cursor that it gave for them."""
-    if outcome.status not in (400, 422) or not position.filters or position.drops_filters:
+    if outcome.status not in _BAD_REQUEST or not position.filters or position.drops_filters:
         return False
     names = [*position.filters, *position.change.path, *map(pair_name, position.change.pairs)]
     return any(name in outcome.text for name in names)

@@ -9,7 +9,7 @@ from msgspec import Struct
 from apim_tools.model.content import Content
 
 Path = tuple[str, ...]
-"""The keys that lead to a value in a JSON document."""
+"""The keys that lead to a value in a JSON document. An index in an array is written as text."""
 Style = Literal["link", "cursor", "offset", "page", "id"]
 
 

@@ -8,7 +8,6 @@ from msgspec import Raw
 from apim_tools.model.operation import Responses
 from apim_tools.openapi import media
 from apim_tools.openapi.document import Document
-from apim_tools.openapi.outline import LIST as LIST
 from apim_tools.openapi.syntax.json_text import members, whole
 from apim_tools.openapi.values import mapping, text, words
 

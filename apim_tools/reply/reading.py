@@ -75,7 +75,9 @@ class Reader:
         failed = verdict.result == "failed"
         may_be_applied = failed and self.maybe_written and (verdict.may_be_applied or hides_a_write(response))
         if not failed:
-            page = PageReader(self.tool.paging, self.asked, headers, content.data, xml, self.credential_query)
+            page = PageReader(
+                self.tool.paging, self.asked, response.status_code, headers, content.data, xml, self.credential_query
+            )
             if was_masked or (masked_headers is not response.headers and is_masked(masked_headers)):
                 page.read_unmasked(header_values(response.headers), decoded.data, xml_data(decoded), self.secrets)
             if self.shape:

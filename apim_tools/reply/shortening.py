@@ -60,7 +60,8 @@ def _array(items: list[Any], room: int, depth: int, size: int) -> str:
     kept: list[str] = []
     for item, item_size in zip(items, sizes, strict=True):
         if item_size >= left:
-            if not kept and left > _USEFUL:
+            is_rows_of_a_pair = total == 2 and isinstance(item, list) and isinstance(items[0], dict)
+            if (not kept or is_rows_of_a_pair) and left > _USEFUL:
                 kept.append(shorten_json(item, left - 1, depth, item_size))
             break
         kept.append(compact(item))

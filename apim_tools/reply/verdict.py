@@ -36,6 +36,7 @@ _SIGN_IN = re.compile(
     r"""type\s?=\s?["']?password|name=["']?SAMLRequest|<title>[^<]{0,80}\b(sign|log)[ -]?(in|on)\b""", re.IGNORECASE
 )
 _ERROR_LINE = re.compile(r"(error|err|fail|failed|failure)\s?(:|\d|$)", re.IGNORECASE)
+_ERROR_KEY = re.compile(r"\b(invalid|error|missing|not (found|supported|valid)|unavailable)\b", re.IGNORECASE)
 
 Result = Literal["worked", "partly", "failed"]
 
@@ -110,6 +111,8 @@ def _on_data(data: Any, tool: Described, levels: int) -> Verdict:
     envelope = envelope_of(data, tool.paging.noun)
     if _lists_findings(data, envelope, tool):
         return _WORKED
+    if _has_key_of_a_refusal(data, envelope, tool):
+        return _REFUSED
     verdict = _on_read(envelope, tool) if tool.is_read else _on_write(envelope)
     if verdict is _WORKED and not envelope.has_identity:
         return _on_wrapped(envelope.results, tool, levels - 1)
@@ -130,6 +133,21 @@ def _lists_findings(data: dict[str, Any], envelope: Envelope, tool: Described) -
     if not isinstance(errors, list) or not _VALIDATES.search(tool.operation.path):
         return False
     return not any(envelope_of(one if isinstance(one, dict) else {"message": one}).blames_the_call for one in errors)
+
+
+def _has_key_of_a_refusal(data: dict[str, Any], envelope: Envelope, tool: Described) -> bool:
+    """A `key` may name a record, but beside nothing but an error it names the error, or what was asked for."""
+    if not envelope.has_identity or envelope.affirms or envelope.has_failed_state:
+        return False
+    if [name for name in map(plain, data) if kind_of(name) == "identity"] != ["key"]:
+        return False
+    is_explained = envelope.has_errors or bool(envelope.messages)
+    if envelope.denies and is_explained and not _holds_data(envelope):
+        return envelope.blames_the_call or not (tool.is_read and _reports_on_work(tool))
+    if not is_explained or not all(_is_aside(name) or name == "code" for name in envelope.results):
+        return False
+    is_of_the_call = envelope.blames_the_call or not _reports_on_work(tool)
+    return is_of_the_call and (envelope.tells_of_failure or envelope.has_http_code)
 
 
 def _on_read(envelope: Envelope, tool: Described) -> Verdict:
@@ -201,6 +219,9 @@ def _on_results(results: list[Any], tool: Described) -> Verdict:
 
 
 def _is_bare_error(result: dict[str, Any]) -> bool:
+    if result.keys() == {"message"} and isinstance(result["message"], list):
+        notices = [one for one in result["message"] if isinstance(one, dict)]
+        return any(_ERROR_KEY.search(str(one.get("key"))) for one in notices)
     return isinstance(result.get("error"), dict) and (len(result) == 1 or "jsonrpc" in result)
 
 

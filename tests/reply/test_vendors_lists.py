@@ -331,6 +331,27 @@ PARTIAL = [
             {"meta": {"truncated": True}},
         ]
     ),
+    *(
+        {name: TEN, **rest}
+        for name in ("items", "users")
+        for rest in [
+            {"stats": {"total": 35}},
+            {"statistics": {"totalCount": 35, "elapsed": 3}},
+            {"counts": {"total": 35, "returned": 10}},
+            {"metadata": {"resultset": {"count": 35}}},
+            {"remaining": 25},
+            {"meta": {"remaining": 25}},
+            {"matches": 35},
+            {"hits": 35},
+            {"pageCount": 4},
+            {"meta": {"num_pages": 4}},
+        ]
+    ),
+    [{"page": 1, "pages": 4, "per_page": "10", "total": 35}, TEN],
+    [TEN, {"total": 35}],
+    [TEN, 35],
+    sent(TEN, 206, Content_Range="0-9/*"),
+    sent({"items": TEN}, 206),
     sent(TEN, Content_Range="0-9/35"),
     sent(TEN, 206, Next_Range="id ]10..; max=10"),
     sent(TEN, X_Total="35"),
@@ -380,8 +401,24 @@ WHOLE = [
             {"links": {"self": "/things", "next": None, "last": "/things"}},
             {"next_update": "2024-01-01"},
             {"limit": 100, "offset": 0},
+            {"stats": {"total": 10, "viewsTotal": 900}},
+            {"stats": {"total": 900}, "total": 10},
+            {"totals": {"total": 350, "tax": 3}},
+            {"remaining": 0},
+            {"remaining": 99, "reset": 60},
+            {"remaining": 99, "has_more": False},
+            {"rateLimitInfo": {"remaining": 99}},
+            {"matches": 10},
+            {"pageCount": 1},
+            {"pageCount": 10},
+            {"pageCount": 300, "isbn": "0-00"},
         ]
     ),
+    {"matches": TEN},
+    [{"page": 1, "pages": 1, "per_page": 50, "total": 10}, TEN],
+    [TEN, 10],
+    sent(TEN, 206, Content_Range="0-9/10"),
+    sent(TEN, X_Remaining=99),
     sent(TEN, Content_Range="0-9/10"),
     sent(TEN, Content_Range="0-9/*"),
     sent(TEN, X_Next_Page="", X_Total=10),
@@ -449,6 +486,8 @@ def test_a_whole_list_is_whole(answer):
         "max_records",
         "pageLength",
         "resultCount",
+        "n",
+        "last",
     ],
 )
 def test_a_full_page_that_cannot_be_turned_is_partial(size):
@@ -513,3 +552,38 @@ def test_a_list_that_breaks_off_is_partial(last):
     api = Api(lambda query: last if query.get("offset") else {"items": TEN, "total": 35}, "offset limit")
     assert api.pages() == (TEN, False)
     assert re.search("partial|fail|not the whole|incomplete", api.script("len(all_items('act'))"), re.I)
+
+
+def paired(query):
+    number = int(query.get("page", 1))
+    return [{"page": number, "pages": 4, "per_page": "10", "total": 35}, ROWS[number * 10 - 10 :][:10] or None]
+
+
+def test_rows_beside_their_metadata_are_paged():
+    assert Api(paired, "page").pages() == (ROWS, True)
+    assert Api(paired, "page").script("len(all_items('act'))") == "35"
+    assert Api([{"page": 0, "pages": 0, "total": 0}, None], "page").pages() == ([], True)
+    tools = Api(paired, "page").tools(workspace=Workspace(preview_chars=500))
+    first = tools["act"].invoke({})
+    text = tools["read_reply"].invoke({"handle": re.search(r"ref:\w+", first)[0], "all_pages": True})
+    assert "That is all pages" in text and re.search(r"\b35\b", text)
+
+
+def test_long_rows_beside_their_metadata_are_cut_and_not_dropped():
+    text = Api([{"total": 3500}, ROWS * 100]).call().text
+    assert "Row 2 of" in text and "more of 3500 items" in text
+
+
+@pytest.mark.parametrize("pair", [ROWS[:2], [[1, 2], [3, 4]], [{"id": 1, "total": 3}, [1]], [[1, 2], 3]], ids=named)
+def test_two_records_are_not_taken_for_metadata_and_rows(pair):
+    assert Api(pair).pages() == (pair, True)
+
+
+@pytest.mark.parametrize("past_the_end", [sent([], 206), sent({}, 416)], ids=["empty", "refused"])
+def test_ranges_with_no_total_are_read_to_their_end(past_the_end):
+    def answer(query):
+        start = int(query.get("offset", 0))
+        rows = ROWS[start:][:10]
+        return sent(rows, 206, Content_Range=f"{start}-{start + len(rows) - 1}/*") if rows else past_the_end
+
+    assert Api(answer, "offset").pages() == (ROWS, True)

@@ -43,6 +43,10 @@ REFUSALS = [
     {"ok": False, "error_code": 429, "description": "Wait", "parameters": {"retry_after": 5}},
     {"ok": 0, "errmsg": "no such command", "code": 59},
     {"ok": False},
+    {"error": "No such entry", "key": "colour"},
+    {"success": False, "message": "No such entry", "key": "colour"},
+    {"status": "error", "key": "errors.denied", "message": "No"},
+    {"code": 404, "key": "NOT_FOUND", "message": "No such entry"},
     {"success": False, "errors": [{"code": 7003}], "messages": [], "result": None},
     {"success": False, "error": {"code": 101, "type": "invalid_access_key"}},
     {"success": "false", "message": "No such room"},
@@ -139,6 +143,10 @@ def test_a_write_is_refused_in_further_ways(answer):
     "answer",
     [
         {"id": 7, "status": "failed", "error": "Out of memory"},
+        {"key": "nightly", "status": "failed", "error": "Out of memory"},
+        {"key": "nightly", "error": "Out of memory", "attempts": 3},
+        {"key": "gate", "status": "ERROR"},
+        {"key": "errors.denied", "text": "Access denied"},
         {"uid": 4, "status": "failed", "error": {"code": "index_not_found"}, "type": "indexDeletion"},
         {"sid": "SM1", "status": "undelivered", "error_code": 30003, "error_message": "Unreachable"},
         {"name": "operations/7", "done": True, "error": {"code": 3, "message": "Bad"}},
@@ -291,3 +299,10 @@ ODD = st.recursive(
 @given(st.sampled_from([READ, WRITE]), st.dictionaries(NAMES, ODD))
 def test_any_body_gets_a_verdict(tool, answer):
     assert outcome(tool, answer).error in (None, "http")
+
+
+def test_a_lone_notice_whose_key_names_a_fault_is_a_refusal():
+    assert (
+        outcome(READ, [{"message": [{"id": "120", "key": "Invalid value", "value": "No such code"}]}]).error == "http"
+    )
+    assert outcome(READ, [{"message": [{"id": "1", "key": "greeting", "value": "Hello"}]}]).ok

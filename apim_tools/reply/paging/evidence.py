@@ -5,6 +5,7 @@ from urllib.parse import parse_qsl
 
 from apim_tools.model.page import Evidence
 from apim_tools.reply.paging import names
+from apim_tools.reply.paging.items import tells_of_the_list
 from apim_tools.reply.paging.names import role_of
 from apim_tools.reply.paging.position import PageRequest
 from apim_tools.reply.paging.scheme import Scheme, Slot, whole_number
@@ -93,7 +94,14 @@ def _total_pages(scheme: Scheme, signals: Signals, length: int) -> int | None:
     if pages is None and number == 1:
         return next(iter(signals.numbers(names.LAST_PAGE)), None)
     is_paged = scheme.is_paged or number is not None or any(one.name == "totalpages" for one in signals.members)
-    return pages if is_paged and pages != length else None
+    return pages if (is_paged or _has_lone_page_count(signals)) and pages != length else None
+
+
+def _has_lone_page_count(signals: Signals) -> bool:
+    """Whether the reply counts pages, and has no field of a document whose pages those could be."""
+    counts = [one for one in signals.members if names.PAGE_COUNT.fullmatch(one.name) and one.name != "pages"]
+    fields = [one.name for one in signals.members if len(one.path) == 1 and not one.is_header]
+    return bool(counts) and all(map(tells_of_the_list, fields))
 
 
 def _doubt(signals: Signals, complains: bool) -> str | None:

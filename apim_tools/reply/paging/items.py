@@ -35,7 +35,7 @@ _SIGNALS = (names.NEXT, names.MORE, names.PAGE_COUNT)
 
 def items_of(data: Any) -> list[Any] | None:
     """The records of a list or a page. None for a single record, even one that holds a list."""
-    path = items_path(data)
+    path = path_in_pair(data) or items_path(data)
     return None if path is None else at(data, path)
 
 
@@ -53,24 +53,71 @@ def items_path(data: Any, noun: str = "", *, is_paged: bool = False) -> Path | N
 
 def at(data: Any, path: Path) -> Any:
     for key in path:
-        data = data.get(key) if isinstance(data, dict) else None
+        if isinstance(data, dict):
+            data = data.get(key)
+        elif _is_index(key, data):
+            data = data[int(key)]
+        else:
+            return None
     return data
+
+
+def _is_index(key: str, node: Any) -> bool:
+    return isinstance(node, list) and key.isdecimal() and int(key) < len(node)
+
+
+def beside_rows(array: list[Any]) -> dict[str, Any] | None:
+    """What a pair such as `[metadata, rows]` or `[rows, total]` says of its rows. None for an array of records."""
+    path = path_in_pair(array)
+    if not path:
+        return None
+    other = array[1 - int(path[0])]
+    return other if isinstance(other, dict) else {"totalcount": other}
+
+
+def path_in_pair(data: Any) -> Path:
+    """The index of the rows in a pair such as `[metadata, rows]`. Empty for any other data."""
+    if not isinstance(data, list) or len(data) != 2:
+        return ()
+    first, second = data
+    if isinstance(second, list | None) and _is_metadata(first):
+        return ("1",)
+    if not isinstance(first, list):
+        return ()
+    is_counted = type(second) is int and all(isinstance(row, dict) for row in first)
+    return ("0",) if is_counted or _is_metadata(second) else ()
+
+
+def _is_metadata(node: Any) -> bool:
+    if not isinstance(node, dict) or _is_record(node):
+        return False
+    return _has_total(node) or _goes_on(node) or any(role_of(key) in ("page", "offset") for key in node)
+
+
+def is_lone_count(key: str, value: Any) -> bool:
+    """Whether this is a number such as `matches` or `remaining`, whose name alone would not show that it is a count."""
+    return type(value) is int and (plain(key) == "remaining" or bool(names.LONE_TOTAL.fullmatch(plain(key))))
 
 
 def with_member(node: Any, path: Path, value: Any) -> Any:
     """A copy of the node with this value at the path."""
     if not path:
         return value
+    if _is_index(path[0], node):
+        index = int(path[0])
+        return [*node[:index], with_member(node[index], path[1:], value), *node[index + 1 :]]
     members = node if isinstance(node, dict) else {}
     return members | {path[0]: with_member(members.get(path[0]), path[1:], value)}
 
 
 def is_bare_envelope(data: Any) -> bool:
     """Whether this is a page with its list left out, as many servers send an empty one."""
+    if isinstance(data, list):
+        return not at(data, path_in_pair(data))
     if not isinstance(data, dict):
-        return data in (None, [])
+        return data is None
     return not _is_a_complaint(data) and all(
-        not value or _tells_of_the_list(plain(key)) or (_is_wrapper(plain(key)) and _is_flat_envelope(value))
+        not value or tells_of_the_list(plain(key)) or (_is_wrapper(plain(key)) and _is_flat_envelope(value))
         for key, value in data.items()
     )
 
@@ -90,7 +137,7 @@ def _is_a_complaint(data: dict[str, Any]) -> bool:
 
 
 def _is_flat_envelope(data: Any) -> bool:
-    return isinstance(data, dict) and all(not value or _tells_of_the_list(plain(key)) for key, value in data.items())
+    return isinstance(data, dict) and all(not value or tells_of_the_list(plain(key)) for key, value in data.items())
 
 
 def _lists(node: Any, noun: str, is_paged: bool, levels: int) -> Iterator[Path]:
@@ -134,7 +181,12 @@ def _may_wrap_records(node: dict[str, Any], key: str, is_paged: bool) -> bool:
 
 
 def _fields_beside(node: dict[str, Any], key: str) -> list[str]:
-    return [other for other in node if other != key and not _tells_of_the_list(plain(other))]
+    others = (other for other in node if other != key and not tells_of_the_list(plain(other)))
+    return [other for other in others if not (is_lone_count(other, node[other]) or _is_tally(other, node[other]))]
+
+
+def _is_tally(key: str, value: Any) -> bool:
+    return isinstance(value, dict) and bool(names.TALLY.fullmatch(plain(key))) and _has_total(value)
 
 
 def _is_record(node: dict[str, Any]) -> bool:
@@ -173,8 +225,8 @@ def relation_of(link: Any) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _tells_of_the_list(name: str) -> bool:
-    patterns = (_ABOUT_THE_REPLY, _ASIDE, names.HOLDER, names.TOTAL, names.COUNT, *_SIGNALS, *_FLAGS)
+def tells_of_the_list(name: str) -> bool:
+    patterns = (_ABOUT_THE_REPLY, _ASIDE, names.HOLDER, names.TOTAL, names.COUNT, names.REMAINING, *_SIGNALS, *_FLAGS)
     return any(pattern.fullmatch(name) for pattern in patterns) or role_of(name) is not None
 
 

@@ -65,6 +65,8 @@ INCOMPLETE = re.compile(
     rf"(is|has)?(incomplete|partial)({_THINGS}|search|data|response)?|(search)?timedout|terminatedearly|unreachable"
 )
 """Members that say that records may be missing anywhere in the list."""
+LONE_TOTAL = re.compile("match(es|ed|ing)|hits")
+"""Totals where they are numbers. As lists, they are the records."""
 COUNT = re.compile(rf"{_COUNT}|num{_THINGS}")
 """The length of the whole list in one API, and of the page in another."""
 PAGE_COUNT = re.compile(r".*total(pages?|pagecount)|.*pages?count|(num|nb|numberof|max)?pages|pagestotal")
@@ -73,6 +75,12 @@ HOLDER = re.compile(
     r".*(meta|pag(e|ing|ination)|link|cursor|continu|next|info|additional|context|navigation|summary).*|total|(hydra)?view"
 )
 """Objects in a reply that tell of the list, and are not part of it."""
+TALLY = re.compile(
+    rf"(search|query|list|{_THINGS})?(stats|statistics|counts?|counters|totals|metrics)|resultset|search|(response)?header"
+)
+"""Objects that may count the list's records, among figures about other things."""
+OF_A_QUOTA = re.compile(".*(quota|credit|rate(limit|info)|reset|balance|budget).*|used|usage.*")
+"""Members that show that a `remaining` in or beside them counts no records."""
 
 
 @lru_cache(maxsize=4096)

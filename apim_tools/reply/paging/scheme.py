@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from apim_tools.http.urls import pair_name
 from apim_tools.model.operation import Node, Operation, Parameter, SchemaTable, place, types_of, value_key
-from apim_tools.openapi.responses import LIST
+from apim_tools.openapi.outline import LIST
 from apim_tools.openapi.values import listed, mapping, text
 from apim_tools.reply.paging import names
 from apim_tools.reply.paging.names import Role, role_of
@@ -30,6 +30,8 @@ _CREDENTIAL = re.compile(r"\b(auth\w*|oauth|credentials?|api[ _-]?(key|token)|ac
 _START = re.compile("(start(ing)?|from|after).")
 _VERB = re.compile("/(get|list|search|query)$")
 _ROLES_OF_NUMBERS: dict[str, Role] = {"current": "page", "topk": "size", "topn": "size", "resultcount": "size"}
+_TERSE_SIZES = ("n", "last")
+_PERIOD = re.compile(r"\b(minutes|hours|days|weeks|months|years)\b", re.IGNORECASE)
 _DECLARED_ROLES: dict[str, Role] = {"page": "page", "offset": "offset", "cursor": "cursor", "limit": "size"}
 _DECLARED_OUTPUTS = {"results": "items", "nextCursor": "cursor", "nextUrl": "link", "numPages": "pages"}
 
@@ -113,7 +115,9 @@ def scheme_of(table: SchemaTable, operation: Operation, layout: Layout, *, is_re
     roles, declared = _extension(operation.paging)
     slots = _as_declared(found, roles) or _as_guessed(found)
     turning = tuple(slot for slot in slots if slot.role != "size")
-    sizes = sorted((slot for slot in slots if slot.role == "size"), key=lambda slot: len(slot.name))
+    sizes = sorted(
+        (slot for slot in slots if slot.role == "size"), key=lambda slot: (slot.name in _TERSE_SIZES, len(slot.name))
+    )
     taken = {slot.path for slot in slots}
     return Scheme(
         slots=turning,
@@ -200,6 +204,7 @@ def _as_guessed(arguments: list[Slot]) -> list[Slot]:
     # `first` is the page's size beside a cursor, and an offset beside another size.
     first: Role = "offset" if "size" in roles and not roles & {"cursor", "after", "page"} else "size"
     slots += [slot._replace(role=first) for slot in arguments if slot.name == "first" and slot.is_number]
+    slots += [slot._replace(role="size") for slot in arguments if _is_terse_size(slot)]
     return [
         # A doubtful offset can still take a value that the reply gives for it.
         slot._replace(role="cursor") if _is_doubtful_offset(slot) and not _is_offset_beside(slot, roles) else slot
@@ -223,6 +228,13 @@ def _role(slot: Slot) -> Role | None:
     if role in ("page", "offset") and not slot.is_number and slot.mentions_cursor:
         return "cursor"
     return "page" if role == "offset" and _PAGE_NUMBER.match(slot.about) else role
+
+
+def _is_terse_size(slot: Slot) -> bool:
+    """`n` and `last` count records, unless they are said to be an id, a cursor or a length of time."""
+    if slot.name not in _TERSE_SIZES or {"boolean", "object", "array"} & set(slot.types):
+        return False
+    return not (slot.mentions_id or slot.mentions_cursor or slot.mentions_time or _PERIOD.search(slot.about))
 
 
 def _is_doubtful_offset(slot: Slot) -> bool:

@@ -6,7 +6,7 @@ from apim_tools.model.content import Content, FullContent
 from apim_tools.model.outcome import Outcome
 from apim_tools.model.page import Page, Path
 from apim_tools.reply.decoding import compact, written_data
-from apim_tools.reply.paging.items import at, items_of, items_path, with_member
+from apim_tools.reply.paging.items import at, items_of, items_path, path_in_pair, with_member
 from apim_tools.reply.paging.repeats import without
 from apim_tools.reply.shaping import Shape, shaped_content
 
@@ -36,19 +36,24 @@ def _shown_content(body: FullContent, page: Page) -> Content:
 
 
 def path_to_items(outcome: Outcome) -> Path | None:
-    """Where the records are in the shaped content."""
+    """The keys that lead to the records in the shaped content. A pair's rows have no key, and `items_of` finds them."""
+    is_pair = outcome.body is not None and path_in_pair(outcome.body.content.data)
+    return None if is_pair else _shown_path(outcome)
+
+
+def _shown_path(outcome: Outcome) -> Path | None:
     body = outcome.body
     if body is None or outcome.page is None or body.content.kind != "json" or shown_items(outcome) is None:
         return None
     path = outcome.page.path
     if path is not None and isinstance(at(body.content.data, path), list):
         return path
-    return items_path(body.content.data)
+    return path_in_pair(body.content.data) or items_path(body.content.data)
 
 
 def as_written(outcome: Outcome, items: list[Any]) -> list[Any]:
     """A page's `shown_items`, with the server's own digits."""
-    path = path_to_items(outcome)
+    path = _shown_path(outcome)
     if not items or outcome.body is None or outcome.page is None or path is None:
         return items
     written: list[Any] = at(written_data(_shown_content(outcome.body, outcome.page)), path)

@@ -11,7 +11,7 @@ from msgspec import DecodeError, json
 from apim_tools.http.headers import HeaderValues
 from apim_tools.model.page import Path
 from apim_tools.reply.paging import names
-from apim_tools.reply.paging.items import relation_of
+from apim_tools.reply.paging.items import beside_rows, is_lone_count, relation_of
 from apim_tools.reply.paging.scheme import whole_number
 from apim_tools.reply.spelling import plain
 
@@ -33,6 +33,7 @@ _WAS_CUT = re.compile(
     re.IGNORECASE,
 )
 _FLAG_WORDS = {"true": True, "yes": True, "y": True, "false": False, "no": False, "n": False}
+_COUNTS_OF_THE_LIST = (names.RECORD_TOTAL, names.FILTERED_TOTAL, names.PAGE_COUNT, names.REMAINING)
 _LEVELS = 5
 _MOST_MEMBERS = 100
 
@@ -86,8 +87,14 @@ class Member(NamedTuple):
 
 
 class Signals:
-    def __init__(self, headers: HeaderValues, data: Any, items_path: Path, declared: dict[str, str]) -> None:
-        found = [*_in_body(data, items_path, ()), *_in_headers(headers)]
+    def __init__(
+        self, status: int, headers: HeaderValues, data: Any, items_path: Path, declared: dict[str, str]
+    ) -> None:
+        body = beside_rows(data) if isinstance(data, list) else data
+        found = [*_in_body(body, items_path, ()), *_in_headers(headers)]
+        found += _in_tallies(found)
+        self.is_a_range = status == 206 and not headers.get("content-range", "").startswith("bytes")
+        """Whether the status says that these records are a part of the list."""
         self.members = _as_declared(found, data, declared) if declared else found
         self.more: bool | None = None
         """What the first flag such as `has_more` or `isLast` says."""
@@ -98,7 +105,8 @@ class Signals:
                 self.more = member.says_more
             if member.is_next:
                 self.has_next |= not member.is_blank
-                self.links += [member.value] * member.is_link
+                if member.is_link:
+                    self.links.append(member.value)
                 may_be_last = True
             elif member.name in ("prev", "previous", "first", "last") and "link" in member.path[0]:
                 may_be_last = True
@@ -140,7 +148,17 @@ class Signals:
     def stops_short(self) -> bool:
         """Whether a flag or a count of the remaining records says that the list goes on after this page."""
         is_incomplete = any(one.value is False and names.COMPLETE.fullmatch(one.name) for one in self.members)
-        return bool(self.more or is_incomplete or self.raised(names.CUT) or any(self.numbers(names.REMAINING)))
+        has_remainder = any(self.numbers(names.REMAINING)) or self._has_lone_remainder
+        return bool(self.more or is_incomplete or self.raised(names.CUT) or has_remainder)
+
+    @property
+    def _has_lone_remainder(self) -> bool:
+        """A bare `remaining` may be a quota's, so it counts only where nothing else tells where the list ends."""
+        found = next((one for one in self.members if one.name == "remaining" and not one.is_header), None)
+        if found is None or not found.number or self.more is False or self.has_no_next or self.numbers(names.TOTAL):
+            return False
+        beside = [one.name for one in self.members if one.path[:-1] == found.path[:-1] and not one.is_header]
+        return not any(map(names.OF_A_QUOTA.fullmatch, [*found.path, *beside]))
 
     @property
     def warns_of_a_cut(self) -> bool:
@@ -200,6 +218,17 @@ def _as_declared(found: list[Member], data: Any, declared: dict[str, str]) -> li
     return [Member((named[what],), select(path, data)[1]) for what, path in declared.items() if what in named] + found
 
 
+def _in_tallies(members: list[Member]) -> list[Member]:
+    """The counts of records in an object such as `stats`. A total beside the records outranks them."""
+    tallies = [one for one in members if isinstance(one.value, dict) and names.TALLY.fullmatch(one.name)]
+    if not tallies or any(one.number is not None and names.RECORD_TOTAL.fullmatch(one.name) for one in members):
+        return []
+    inner = [one for tally in tallies for one in _in_body(tally.value, (), tally.path)]
+    counts = [one for one in inner if any(name.fullmatch(one.name) for name in _COUNTS_OF_THE_LIST)]
+    is_a_bill = any(names.OF_A_BILL.fullmatch(one.name) for one in inner if one not in counts)
+    return [one for one in counts if not (is_a_bill and one.name == "total")]
+
+
 def _in_headers(headers: HeaderValues) -> Iterator[Member]:
     for name, value in headers.items():
         if name == "link":
@@ -230,6 +259,8 @@ def _in_body(node: Any, items_path: Path, path: tuple[str, ...]) -> Iterator[Mem
         elif isinstance(value, list) and here[-1].endswith(("link", "links")):
             for link in (link for link in value if isinstance(link, dict)):
                 yield Member((*here, relation_of(link)), link.get("href") or link.get("url") or link.get("uri"))
+        elif is_lone_count(key, value) and names.LONE_TOTAL.fullmatch(here[-1]):
+            yield Member((*path, "totalmatches"), value)
         else:
             yield Member(here, value)
             if names.HOLDER.fullmatch(here[-1]):
