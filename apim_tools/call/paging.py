@@ -205,9 +205,10 @@ def _shows_counting_from_1(page: Page, position: Position, repeats: Repeats, is_
 
 def _refuses_filters(outcome: Outcome, position: Position) -> bool:
     """Whether the server turned away the caller's filters beside the cursor that it gave for them."""
-    if outcome.status not in _BAD_REQUEST or not position.filters or position.drops_filters:
+    filters = [*position.filters, *position.body_filters]
+    if outcome.status not in _BAD_REQUEST or not filters or position.drops_filters:
         return False
-    names = [*position.filters, *position.change.path, *map(pair_name, position.change.pairs)]
+    names = [*filters, *position.change.path, *map(pair_name, position.change.pairs)]
     return any(name in outcome.text for name in names)
 
 

@@ -45,6 +45,8 @@ class Position(Struct, frozen=True, omit_defaults=True):
     """The total that the first page gave. One that has moved since can't show where the list ends."""
     filters: tuple[str, ...] = ()
     """The caller's own query parameters that the server did not repeat beside its cursor. None is fixed."""
+    body_filters: tuple[str, ...] = ()
+    """Likewise, the members of the caller's JSON body."""
     drops_filters: bool = False
     """The server refused those beside its cursor, which therefore stands for them."""
 

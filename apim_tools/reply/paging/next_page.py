@@ -53,7 +53,7 @@ class NextFinder:
         if self.signals.more is False:
             return END
         position = (self._by_link() or self._by_cursor()) if self.signals.members else None
-        if position is None and self.raw_items is not None and not self._has_ended():
+        if position is None and self.scheme.slots and self.raw_items is not None and not self._has_ended():
             position = self._by_offset() or self._by_page() or self._by_id()
         if position is None or not self.scheme.is_read:
             return Next(dead_end=self._dead_end())
@@ -93,7 +93,8 @@ class NextFinder:
         stated = cursor.promises_more and not is_last_item
         is_opaque = cursor.slot.role not in ("page", "offset")
         filters = filters_in(self.asked.first_url, self.scheme, cursor.slot.path) if is_opaque else ()
-        return Position("cursor", change, stated, improvised=may_be_a_path, filters=filters)
+        in_body = self.asked.body_filters if is_opaque and change.location == "json" else ()
+        return Position("cursor", change, stated, improvised=may_be_a_path, filters=filters, body_filters=in_body)
 
     @property
     def _goes_backwards(self) -> bool:

@@ -35,6 +35,8 @@ class PageRequest(NamedTuple):
     position: Position | None
     values: dict[Slot, Any]
     """The paging arguments that were sent."""
+    body_filters: tuple[str, ...] = ()
+    """The members of the first page's JSON body that a cursor in the body may stand for."""
 
     @property
     def size(self) -> int | None:
@@ -57,7 +59,9 @@ def page_request(
 ) -> tuple[httpx.Request, PageRequest]:
     """The request for the page at `position`, made from the first page's."""
     turned = request if position is None else _changed(request, position, scheme.media_type)
-    return turned, PageRequest(request.url, position, _values(turned, scheme) if scheme.slots or scheme.sizes else {})
+    if not (scheme.slots or scheme.sizes):
+        return turned, PageRequest(request.url, position, {})
+    return turned, PageRequest(request.url, position, _values(turned, scheme), _body_filters(request, scheme))
 
 
 def linked_page(link: str, first_url: httpx.URL, scheme: Scheme, credentials: Collection[str]) -> Position | None:
@@ -89,6 +93,14 @@ def filters_in(first_url: httpx.URL, scheme: Scheme, kept: Collection[str] = ())
     held = [*kept, *scheme.barred, *scheme.required, "api-version"]
     given = dict.fromkeys(map(pair_name, query_pairs(first_url)))
     return tuple(name for name in given if not spells(name, held) and role_of(name) not in ("size", "cursor"))
+
+
+def _body_filters(request: httpx.Request, scheme: Scheme) -> tuple[str, ...]:
+    paging = {slot.path[0] for slot in (*scheme.slots, *scheme.sizes) if slot.location == "json"}
+    body = _json_body(request) if paging else None
+    if not isinstance(body, dict):
+        return ()
+    return tuple(name for name in body if name not in paging and not spells(name, scheme.barred))
 
 
 def _leads_elsewhere(link: str, first_url: httpx.URL) -> bool:
@@ -137,7 +149,9 @@ def _changed(request: httpx.Request, position: Position, media_type: str) -> htt
             others = [one for one in content.decode().split("&") if one and pair_name(one) not in change.path]
             content = "&".join([*others, pair]).encode()
         case "json":
-            content = json.encode(with_member(_json_body(request), change.path, change.value))
+            body = with_member(_json_body(request), change.path, change.value)
+            dropped = position.body_filters if position.drops_filters else ()
+            content = json.encode({name: value for name, value in body.items() if name not in dropped})
     if change.location in ("form", "json"):
         headers.setdefault("Content-Type", media_type)
         headers.pop("Content-Length", None)

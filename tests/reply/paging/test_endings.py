@@ -262,3 +262,23 @@ def test_a_dotted_pageable_name_is_a_path_where_it_is_no_key():
     function = listing({"x-ms-pageable": {"itemName": "a.rows", "nextLinkName": "a.go"}})
     api = Api(lambda asked: {"a": {"rows": rows(at := asked.get("at")), "go": onward(at) and f"?at={onward(at)}"}})
     assert read(api, function) == (ROWS, None)
+
+
+@pytest.mark.parametrize("refuses", [True, False])
+def test_a_body_s_filters_are_left_out_only_where_they_are_refused_and_never_a_fixed_one(refuses):
+    text = {"type": "string"}
+    schema = {"type": "object", "properties": {"cursor": text, "colour": text, "tenant": text}}
+    operation = {"requestBody": {"content": {"application/json": {"schema": schema}}}}
+    function = listing(operation, "post", reads=["list"], fixed={"tenant": "acme"})
+
+    def answer(asked):
+        if refuses and "cursor" in asked and "colour" in asked:
+            return httpx.Response(400, json={"message": "colour can't be given with a cursor"})
+        start = int(asked.get("cursor", "t0")[1:])
+        return {"items": rows(start), "next_cursor": token(start)}
+
+    api = Api(answer)
+    assert api.whole_list(function, {"colour": "red"}) == ROWS
+    bodies = [json.loads(request.content) for request in api.requests]
+    assert all(body["tenant"] == "acme" for body in bodies)
+    assert ("colour" in bodies[-1]) is not refuses
