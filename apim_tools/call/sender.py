@@ -236,7 +236,8 @@ async def evaluate_for(call: Call, mode: Mode, function: Callable[[Call], Any], 
     except (NeedsAsync, SignInRequired):
         raise
     except Exception as error:
-        raise users_failure(f"the function for {what}", error) from None
+        function_name = f"the function for {what}" + (", in a call without a context," if call.context is None else "")
+        raise users_failure(function_name, error) from None
     if value is None:
         raise SendError("auth", f"the function for {what} gave nothing for this call")
     return value

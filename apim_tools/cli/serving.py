@@ -110,10 +110,12 @@ def _take_standard_streams() -> tuple[BinaryIO, BinaryIO]:
 
 def _imported(reference: str) -> Toolset:
     module_name, _, name = reference.partition(":")
+    if module_name.endswith(".py"):
+        raise SettingsError(f"give the module's name without .py: {module_name.removesuffix('.py')}:{name}.")
     sys.path.insert(0, os.getcwd())
     try:
         module = importlib.import_module(module_name)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         cause = f"{type(error).__name__}: {error}"
         raise SettingsError(f"{module_name} could not be imported from {os.getcwd()}. {cause}") from None
     if not hasattr(module, name):

@@ -12,6 +12,7 @@ from mcp.server.models import InitializationOptions
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
+from apim_tools.base.context import context_or_ambient
 from apim_tools.base.errors import APIMError, SettingsError
 from apim_tools.base.sync_async import ASYNC
 from apim_tools.mcp.calls import ClientCall, sendable
@@ -147,9 +148,11 @@ class ToolsetServer(Server[Any]):
         await announce_changes(self._registry, _context(), request.session.send_tool_list_changed)
 
 
-def _context() -> dict[str, Any] | None:
+def _context() -> Any:
     token = get_access_token()
-    return None if token is None else {"user_id": token.subject, "token": token.token, "claims": token.claims or {}}
+    if token is None:
+        return context_or_ambient(None)  # A program that runs the server itself may have set one.
+    return {"user_id": token.subject, "token": token.token, "claims": token.claims or {}}
 
 
 def _can_ask(request: Request) -> bool:

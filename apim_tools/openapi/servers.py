@@ -27,7 +27,7 @@ def tidy(url: str) -> str | None:
     return f"{parts.scheme}://{host}{path}" + (f"?{parts.query}" if parts.query else "")
 
 
-def declared(description: Description) -> list[str]:
+def declared_servers(description: Description) -> list[str]:
     """Each base URL that a description names at its root, the one that calls would use first."""
     document = Document(description)
     servers = Servers(document)

@@ -17,6 +17,7 @@ from apim_tools.generate.sources.errors import logger
 from apim_tools.generate.sources.memory import snapshot
 from apim_tools.generate.sources.remote import refreshing
 from apim_tools.model.description import Description, Source
+from apim_tools.openapi.servers import declared_servers
 
 T = TypeVar("T")
 
@@ -306,10 +307,3 @@ def _versions(versions: Any) -> dict[str, str]:
     ):
         raise SettingsError(f'versions maps services to versions, as in {{"Orders": "v2"}}, not {versions!r}.')
     return dict(versions)
-
-
-def declared_servers(description: Description) -> list[str]:
-    """The one place where a source looks inside a description. The import is late, as the parser imports sources."""
-    from apim_tools.openapi.servers import declared
-
-    return declared(description)

@@ -9,11 +9,12 @@ import httpx
 from pydantic import AliasPath, Field
 
 from apim_tools.base.errors import SourceError
-from apim_tools.generate.gateways.gateway import Choices, Gateway, declared_servers, natural, once_per_refresh
+from apim_tools.generate.gateways.gateway import Choices, Gateway, natural, once_per_refresh
 from apim_tools.generate.gateways.management import Item, Management, Record, error_body
 from apim_tools.generate.sources.errors import Optionals
 from apim_tools.http.auth_flow import Auth
 from apim_tools.model.description import Description
+from apim_tools.openapi.servers import declared_servers
 
 _ADVICE = {
     401: "Give a personal or system account's access token: auth=Bearer(token). It may have expired.",

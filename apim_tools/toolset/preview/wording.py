@@ -7,7 +7,7 @@ from typing import Any
 
 from apim_tools.http.secrets import MASK, Secrets
 from apim_tools.model import numbers
-from apim_tools.toolset.passwords import is_password
+from apim_tools.toolset.passwords import is_password, secret_contents
 from apim_tools.toolset.preview.compare import Comparison
 from apim_tools.toolset.preview.fields import ABSENT, Field, Item, Missing, Path, label
 from apim_tools.toolset.preview.write import Write
@@ -26,6 +26,7 @@ class Wording:
     def __init__(self, write: Write, secrets: Secrets) -> None:
         self._write = write
         self._secrets = secrets
+        self._secret_contents = tuple(secret_contents(write.path))
 
     def lines(self, comparison: Comparison) -> list[str]:
         if comparison.obstacle:
@@ -124,7 +125,7 @@ class Wording:
             return [self._masked(item, path) for item in value]
         if isinstance(value, bool | Missing | None):
             return value
-        if _is_password(path) or self._is_secret_fixed(path):
+        if _is_password(path) or self._is_secret_fixed(path) or any(part in self._secret_contents for part in path):
             return MASK
         text = self._secrets.mask(str(value))
         return value if text == str(value) else text

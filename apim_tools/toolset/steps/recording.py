@@ -12,7 +12,7 @@ from apim_tools.http.secrets import MASK, Secrets
 from apim_tools.model.outcome import Outcome
 from apim_tools.storage.database import trail_of
 from apim_tools.toolset.approval.question import shown_fixed
-from apim_tools.toolset.passwords import holds_password, is_password
+from apim_tools.toolset.passwords import holds_password, is_password, secret_contents
 from apim_tools.toolset.script_limits import Stopped
 from apim_tools.toolset.steps.approving import with_fixed_values
 from apim_tools.toolset.steps.call import Proceed, ToolCall
@@ -77,6 +77,7 @@ def _decided(call: ToolCall) -> dict[str, Any]:
 def _record(call: ToolCall, decided: dict[str, Any], outcome: str, status: int | None = None) -> dict[str, Any]:
     """It is masked anew each time, because some secrets are known only once the call has been sent."""
     given = as_given(call.arguments) if isinstance(call.arguments, Mapping) else call.arguments
+    given = _without_contents(given, secret_contents(decided["path"] or ""))
     record = {**decided, "arguments": _masked(given, call.secrets), "outcome": outcome, "status": status}
     record["changes"] = _masked(decided["changes"], call.secrets)
     record["reason"] = _masked(decided["reason"], call.secrets)
@@ -100,6 +101,16 @@ def _word_for(outcome: Outcome) -> str:
     if outcome.may_be_applied:
         return "unknown"
     return "failed" if outcome.sent else "not_sent"
+
+
+def _without_contents(value: Any, names: frozenset[str], depth: int = 0) -> Any:
+    if not names or depth > _DEEPEST:
+        return value
+    if isinstance(value, Mapping):
+        return {
+            name: MASK if name in names else _without_contents(item, names, depth + 1) for name, item in value.items()
+        }
+    return [_without_contents(item, names, depth + 1) for item in value] if isinstance(value, list) else value
 
 
 def _masked(value: Any, secrets: Secrets, depth: int = 0) -> Any:

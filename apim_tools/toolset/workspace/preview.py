@@ -5,6 +5,7 @@ from typing import Any
 
 from apim_tools.model.content import Content
 from apim_tools.reply.decoding import compact, written_data
+from apim_tools.reply.paging.items import beside_rows
 from apim_tools.reply.shortening import shorten_json
 from apim_tools.storage.entry import About, Entry
 from apim_tools.toolset.workspace.content import items_in
@@ -99,6 +100,8 @@ def _without(data: Any, path: tuple[str, ...]) -> dict[str, Any]:
     """The members round a list, such as a total or a cursor."""
     if not path:
         return {}
+    if isinstance(data, list):
+        return beside_rows(data) or {}
     inner = _without(data[path[0]], path[1:])
     return {key: value for key, value in data.items() if key != path[0]} | ({path[0]: inner} if inner else {})
 

@@ -6,8 +6,9 @@ from decimal import Decimal
 import pytest
 from pydantic import SecretStr
 
-from apim_tools import Database
-from tests.making import parameter, record
+from apim_tools import Database, Toolset
+from tests.loopback import describe
+from tests.making import body, parameter, record
 from tests.toolset.preview.items import ID, ITEM, MERGE, STEPS, ask, changes, preview, toolset, writes
 
 JSON = {"Content-Type": "application/json"}
@@ -162,3 +163,16 @@ def test_the_audit_trail_gets_no_password_and_no_handles_content(server, tmp_pat
     [written] = database.calls(writes=True)
     assert {"field": "note", "before": "Old", "after": handle} in written["changes"]
     assert "hunter" not in str(written)
+
+
+def test_a_stored_secrets_content_is_neither_shown_nor_recorded(server, tmp_path):
+    named = [parameter("name", "path", required=True)]
+    write = {"operationId": "write", "parameters": named, **body(record(type="string", data="object"))}
+    paths = {"/secrets/{name}": {"get": {"operationId": "read", "parameters": named}, "patch": write}}
+    server.default = {"type": "Opaque", "data": {"db": "old-value"}}
+    database = Database(tmp_path / "agents.db")
+    tools = Toolset(describe(paths, server.url), approve="writes", database=database)
+    question = ask(tools, {"name": "app", "type": "tls", "data": {"db": "new-value"}})
+    assert changes(question) == {"type": ("Opaque", "tls"), "data.db": ("***", "***")}
+    assert tools.resume(question.id, True).ok
+    assert "old-value" not in question.text and "-value" not in str(list(database.calls()))

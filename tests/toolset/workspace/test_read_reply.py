@@ -242,4 +242,5 @@ def test_a_very_deep_field_is_answered_or_refused(kit, server, steps, told):
 def test_a_field_within_very_deep_lists_gets_an_answer(kit, server):
     server.default = '{"a":' + "[" * 600 + json.dumps({"b": "x" * 5000}) + "]" * 600 + ',"id":1}'
     tools = kit()
-    assert "nested too deeply" in tools.read(tools.kept("getThing"), fields=["a.b"]).text
+    text = tools.read(tools.kept("getThing"), fields=["a.b"]).text
+    assert "nested too deeply" in text or "x" * 5000 in text  # Newer Pythons can go this deep.

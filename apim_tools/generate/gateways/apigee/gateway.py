@@ -10,10 +10,11 @@ import httpx
 from apim_tools.base.errors import SourceError
 from apim_tools.generate.gateways.apigee.records import Api, Contents, Deployment, Lookup, Page, Resource, Spec, Version
 from apim_tools.generate.gateways.apigee.token import SIGN_IN, GoogleToken
-from apim_tools.generate.gateways.gateway import Choices, Gateway, declared_servers, natural, once_per_refresh
+from apim_tools.generate.gateways.gateway import Choices, Gateway, natural, once_per_refresh
 from apim_tools.generate.gateways.management import Management, Record, error_body
 from apim_tools.generate.sources.errors import Optionals, StatusError
 from apim_tools.model.description import Description
+from apim_tools.openapi.servers import declared_servers
 
 if TYPE_CHECKING:
     from google.auth.credentials import Credentials

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 import httpx
 
 from apim_tools.base.errors import SourceError
-from apim_tools.generate.gateways.gateway import Gateway, declared_servers, once_per_refresh
+from apim_tools.generate.gateways.gateway import Gateway, once_per_refresh
 from apim_tools.generate.gateways.management import Management, required
 from apim_tools.generate.gateways.snaplogic.records import Details, Envelope, Published, verdict
 from apim_tools.generate.sources.address import whole_address
@@ -18,6 +18,7 @@ from apim_tools.generate.sources.errors import StatusError
 from apim_tools.generate.sources.remote import refreshing
 from apim_tools.http.auth_flow import Auth
 from apim_tools.model.description import Description, Source
+from apim_tools.openapi.servers import declared_servers
 
 _ROOT = "/api/1/rest/public"
 _ADVICE = {
