@@ -55,7 +55,8 @@ def output(
 def resolve(catalog: Catalog, name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
     """A call's `sl_tool_metadata`, with `resolved_url` and `header` filled in. Raises `ArgumentError`."""
     function = catalog[name]
-    request, metadata = function.request(arguments), function.sl_tool_metadata
+    request = function.request(arguments)
+    metadata = function.sl_tool_metadata
     pairs = ((key.decode(), value.decode(request.headers.encoding)) for key, value in request.headers.raw)
     header = {key: value for key, value in pairs if key.lower() not in _OF_THE_CONNECTION}
     if header.get("Content-Type", "").startswith("multipart/"):

@@ -90,10 +90,12 @@ class LiveTools(AgentMiddleware[Any, Any]):
         name = request.tool_call["name"]
         if request.tool is None and (tool := self._registry.named(name)):
             return request.override(tool=self._cache.one(tool))
-        reader, other = self._registry.builtins.get(name), reader_of(request.tool)
+        reader = self._registry.builtins.get(name)
+        other = reader_of(request.tool)
         if other and other is not reader and isinstance(reader, ReadReply) and reader.owns(request.tool_call["args"]):
             return request.override(tool=self._cache.one(reader))
-        ours, given = self._registry.known.get(name), operation_of(request.tool)
+        ours = self._registry.known.get(name)
+        given = operation_of(request.tool)
         if given and given.registry is self._registry:
             return request  # It follows the service by itself, and keeps whatever the user did to it.
         if not (ours and given and ours.replaces(given)):
@@ -137,7 +139,9 @@ class _AndOurs(list[BaseTool]):
 
     def __init__(self, given: list[BaseTool], ours: Iterable[Tool], cache: ToolCache[APIMTool]) -> None:
         super().__init__(given[:])
-        self._given, self._ours, self._cache = given, ours, cache
+        self._given = given
+        self._ours = ours
+        self._cache = cache
 
     def __iter__(self) -> Iterator[BaseTool]:
         yield from self._given

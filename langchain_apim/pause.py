@@ -152,7 +152,8 @@ class GraphRun:
 
 
 def _request(question: StoredQuestion) -> dict[str, Any]:
-    name, arguments = question["name"], storable(question["arguments"])
+    name = question["name"]
+    arguments = storable(question["arguments"])
     allowed = ["approve", "reject"] if "step" in question else ["approve", "edit", "reject"]
     return {
         "action_requests": [{"name": name, "args": arguments, "description": question["text"]}],

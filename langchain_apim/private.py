@@ -75,7 +75,8 @@ def drop_bare_answer() -> None:
 def drop_repeated_answer() -> None:
     """LangGraph gives an answer that names a task's first interrupt to the task's open one too, whichever that is."""
     settings = ensure_config()["configurable"]
-    answers, by_id = _setting("__pregel_scratchpad").resume, settings.get("__pregel_resume_map")
+    answers = _setting("__pregel_scratchpad").resume
+    by_id = settings.get("__pregel_resume_map")
     if not by_id or len(answers) < 2:
         return
     try:
@@ -97,7 +98,8 @@ def format_forces_strict(request: Any) -> bool:
     from langchain.agents.factory import _is_openai_compatible_model, _supports_provider_strategy
     from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
 
-    model, strategy = request.model, request.response_format
+    model = request.model
+    strategy = request.response_format
     if isinstance(strategy, ToolStrategy) or getattr(model, "use_responses_api", False):
         return False
     is_native = isinstance(strategy, ProviderStrategy) or _supports_provider_strategy(model, request.tools)

@@ -19,7 +19,8 @@ class Retriever:
     """Ranks only the tools that it is handed: some of a toolkit's, several toolkits', or the user's own."""
 
     def __init__(self, top_k: int, embeddings: Any) -> None:
-        self._top_k, self._embeddings = top_k, embeddings
+        self._top_k = top_k
+        self._embeddings = embeddings
         self._merged = lru_cache(maxsize=4)(_merged)
 
     def retrieve(self, query: str, tools: Sequence[BaseTool], runtime: Any = None) -> list[SearchHit]:

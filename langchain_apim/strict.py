@@ -22,7 +22,8 @@ from langchain_apim.schema import args_schema
 from langchain_apim.tool import shown_as_strict, tool_of
 
 # The mark is stored with the model's message, so that a run which resumes elsewhere reads its calls the same way.
-_MARK, _STRICT = "apim_dialect", "strict/1"
+_MARK = "apim_dialect"
+_STRICT = "strict/1"
 
 
 def applies(request: ModelRequest[Any]) -> bool:
@@ -68,7 +69,8 @@ def reading(request: ToolCallRequest) -> Iterator[None]:
 
 
 def _is_marked(request: ToolCallRequest) -> bool:
-    state, call_id = request.state, request.tool_call["id"]
+    state = request.state
+    call_id = request.tool_call["id"]
     for message in reversed(state.get("messages", ()) if isinstance(state, dict) else ()):
         if isinstance(message, AIMessage) and any(call["id"] == call_id for call in message.tool_calls):
             return message.response_metadata.get(_MARK) == _STRICT

@@ -181,7 +181,8 @@ def _is_ours(func: object) -> bool:
 
 
 def build_tool(tool: Tool, artifacts: bool) -> APIMTool:
-    definition, plain = tool.definition, _Plain(tool, artifacts)
+    definition = tool.definition
+    plain = _Plain(tool, artifacts)
     built = APIMTool(
         name=definition.name,
         description=definition.description,

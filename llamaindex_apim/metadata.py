@@ -26,7 +26,9 @@ class APIMToolMetadata(ToolMetadata):
         fn_schema: type[BaseModel] | None = None,
         return_direct: bool = False,
     ) -> None:
-        self.description, self.name, self.return_direct = description, name, return_direct
+        self.description = description
+        self.name = name
+        self.return_direct = return_direct
         self._definition = _definition
         if fn_schema is not None:
             self.fn_schema = fn_schema

@@ -145,7 +145,8 @@ class WorkflowRun:
                 )
 
     async def _decision(self, call_id: str, asking: InputRequiredEvent | None) -> Decision:
-        waiter_id, wanted = _PREFIX + call_id, private.first_answer(call_id)
+        waiter_id = _PREFIX + call_id
+        wanted = private.first_answer(call_id)
         answer = await self._ctx.wait_for_event(HumanResponseEvent, asking, waiter_id, wanted, None)
         if answer.get("call_id", call_id) != call_id:  # Another call's: wait on, and don't ask again.
             private.wait_again(waiter_id, wanted)

@@ -149,7 +149,9 @@ def _identifier(name: str) -> str:
 def _python_interface(metadata: ToolMetadata) -> tuple[str, inspect.Signature]:
     """A docstring and a signature. An argument whose name is a Python keyword goes in `**others`."""
     schema = metadata.get_parameters_dict()
-    lines, parameters, others = [metadata.description, ""], [], []
+    lines = [metadata.description, ""]
+    parameters = []
+    others = []
     for name, argument in schema.get("properties", {}).items():
         lines.append(f"{name}: {description_of(argument)}".removesuffix(": "))
         if not name.isidentifier() or keyword.iskeyword(name) or name == "others":

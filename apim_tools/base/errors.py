@@ -144,9 +144,11 @@ _OUR_PACKAGES = ("apim_tools", "langchain_apim", "llamaindex_apim")
 
 def warn_user(message: str) -> None:
     """Blames the nearest caller outside this library, however many of our calls lie between."""
-    frame, level = inspect.currentframe(), 1
+    frame = inspect.currentframe()
+    level = 1
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] in _OUR_PACKAGES:
-        frame, level = frame.f_back, level + 1
+        frame = frame.f_back
+        level = level + 1
     warnings.warn(message, stacklevel=level)
 
 
@@ -173,7 +175,9 @@ class SendError(APIMError):
         self, kind: Literal["auth", "network", "timeout", "too_large"], text: str, status: int | None = None
     ) -> None:
         super().__init__(kind, text, status)
-        self.kind, self.text, self.status = kind, text, status
+        self.kind = kind
+        self.text = text
+        self.status = status
 
     def __str__(self) -> str:
         return self.text

@@ -55,7 +55,8 @@ def table(headings: tuple[str, ...], rows: list[list[str]], height: str = HEIGHT
         style = "text-align:left;overflow-wrap:normal;padding:3px 14px 3px 4px;border-bottom:1px solid #8884"
         return element("tr", *(element(kind, cell, style=style) for cell in cells))
 
-    head, body = element("thead", line("th", headings)), element("tbody", *(line("td", row) for row in rows))
+    head = element("thead", line("th", headings))
+    body = element("tbody", *(line("td", row) for row in rows))
     # In a narrow window the table scrolls by itself, rather than break its words or widen what is beside it.
     width = "table-layout:auto;width:max-content;max-width:max(100%,60em)"
     whole = element("table", head, body, style=f"border-collapse:collapse;margin:4px 0;{width}")

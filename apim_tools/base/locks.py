@@ -31,7 +31,8 @@ class ProcessLock:
 @asynccontextmanager
 async def exclusively(key: Hashable, mode: Mode) -> AsyncIterator[None]:
     """Lets one caller at a time work on this key, among all the threads and event loops of the process."""
-    key, released = (os.getpid(), key), Future[None]()
+    key = (os.getpid(), key)
+    released = Future[None]()
     while (holder := _holders.setdefault(key, released)) is not released:
         await mode.wait(holder)
     try:

@@ -55,7 +55,8 @@ class Mode:
             with suppress(TimeoutError):
                 future.exception(seconds)
         elif not future.done():
-            loop, done = asyncio.get_running_loop(), asyncio.Event()
+            loop = asyncio.get_running_loop()
+            done = asyncio.Event()
 
             def wake(_: object) -> None:
                 with suppress(RuntimeError):  # The waiter's loop may have closed by now.
@@ -75,7 +76,8 @@ class Mode:
         return future.result()
 
 
-BLOCKING, ASYNC = Mode(blocking=True), Mode(blocking=False)
+BLOCKING = Mode(blocking=True)
+ASYNC = Mode(blocking=False)
 
 
 def run_now(coroutine: Coroutine[Any, Any, T]) -> T:

@@ -27,7 +27,8 @@ def one_line(text: str) -> str:
 
 
 def echo(text: str = "", stream: TextIO | None = None) -> None:
-    stream, text = stream or sys.stdout, visible(text)
+    stream = stream or sys.stdout
+    text = visible(text)
     try:
         print(text, file=stream, flush=True)
     except UnicodeEncodeError:

@@ -56,7 +56,8 @@ class Function(Shared):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Function):
             return NotImplemented
-        mine, theirs = self._blueprint, blueprint_of(other)
+        mine = self._blueprint
+        theirs = blueprint_of(other)
         return mine is theirs or (mine.metadata == theirs.metadata and mine.behaviour() == theirs.behaviour())
 
     def __hash__(self) -> int:

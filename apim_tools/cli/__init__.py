@@ -11,7 +11,9 @@ from apim_tools.cli.parser import parse
 __all__ = ["main"]
 
 
-_MISTAKE, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
+_MISTAKE = 2
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
 
 # The library's errors name Python arguments, so the command adds the flag that matches each.
 _FLAGS = {"base_url": "--base-url", "auth=": "--source-auth-env", "Folder(...)": "--gateway", "reads=": "--read"}

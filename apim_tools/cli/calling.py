@@ -24,7 +24,8 @@ _MOST_PAGES = 10_000
 
 
 def call(options: Namespace) -> int:
-    arguments, auth = inputs.arguments(options.arguments), inputs.credential(options.auth_env)
+    arguments = inputs.arguments(options.arguments)
+    auth = inputs.credential(options.auth_env)
     function = inputs.catalog(options.source, options)[options.tool]
     if options.dry_run:
         show_request(function.request(arguments))

@@ -78,7 +78,8 @@ def browse(options: Namespace) -> int:
 
 
 def diff(options: Namespace) -> int:
-    old, new = inputs.catalog(options.old, options), inputs.catalog(options.new, options)
+    old = inputs.catalog(options.old, options)
+    new = inputs.catalog(options.new, options)
     changes = old.diff(new)
     for kind, names in asdict(changes).items():
         for name in names:

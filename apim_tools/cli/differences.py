@@ -91,7 +91,8 @@ def _arguments(tool: Blueprint, shared: set[str]) -> Node:
 
 class _Schemas:
     def __init__(self, old: SchemaTable, new: SchemaTable) -> None:
-        self._old, self._new = old, new
+        self._old = old
+        self._new = new
         self._seen: set[tuple[int, int]] = set()
 
     def compare(self, old: Node, new: Node, path: str) -> Iterator[Difference]:
@@ -112,7 +113,8 @@ class _Schemas:
         if len(before) != len(after):
             is_narrower = bool(after) and (not before or len(after) < len(before))
             yield Difference(f"{path}: {_change('alternatives', len(before), len(after))}", is_narrower)
-        unpaired, pairs = {index: _outline(self._new, self._new[index]) for index in after}, {}
+        unpaired = {index: _outline(self._new, self._new[index]) for index in after}
+        pairs = {}
         for index in before:
             outline = _outline(self._old, self._old[index])
             if same := [other for other in unpaired if unpaired[other] == outline]:
@@ -125,12 +127,14 @@ class _Schemas:
             yield from self._inner(*pair, path)
 
     def _properties(self, old: Node, new: Node, prefix: str) -> Iterator[Difference]:
-        before, after = old.get("properties", {}), new.get("properties", {})
+        before = old.get("properties", {})
+        after = new.get("properties", {})
         others = self._old[old.get("additionalProperties", ANYTHING)]
         # A call may have given a map any name, with a value that the new property refuses.
         was_map = "patternProperties" in old or ("never" not in others and (bool(others) or "properties" not in old))
         for name in before | after:
-            was_required, required = name in old.get("required", ()), name in new.get("required", ())
+            was_required = name in old.get("required", ())
+            required = name in new.get("required", ())
             if name not in after:
                 yield Difference(f"{prefix}{name}: removed", True)
             elif name not in before:
@@ -152,7 +156,8 @@ class _Schemas:
 
 def _outline(table: SchemaTable, root: Node) -> list[Node]:
     """A schema and all within it, without notes, and numbered as they are met, so that two tables can be compared."""
-    nodes, numbers = [root], dict[int, int]()
+    nodes = [root]
+    numbers = dict[int, int]()
 
     def numbered(value: Any) -> Any:
         if isinstance(value, dict):
@@ -175,7 +180,8 @@ def _outline(table: SchemaTable, root: Node) -> list[Node]:
 
 def _of_keywords(old: Node, new: Node) -> Iterator[tuple[str, bool]]:
     for keyword in old | new:
-        before, after = old.get(keyword), new.get(keyword)
+        before = old.get(keyword)
+        after = new.get(keyword)
         if before != after and keyword not in ("required", *_DERIVED, *_FOLLOWED, *_UNJUDGED):
             text = "its description changed" if keyword == "description" else _change(keyword, before, after)
             yield text, keyword not in _NOTES and _narrows(keyword, old, new)

@@ -60,7 +60,8 @@ def generator(location: str, options: Namespace) -> FunctionGenerator:
 
 
 def gateway(options: Namespace) -> Gateway:
-    auth, url = credential(options.source_auth_env), options.gateway_url
+    auth = credential(options.source_auth_env)
+    url = options.gateway_url
     address = {"url": url} if url else {}
     match options.gateway.split(":", 1):
         case ["snaplogic", organisation] if organisation:
@@ -100,7 +101,8 @@ def credential(form: str | None) -> httpx.Auth | None:
 def arguments(text: str) -> dict[str, Any]:
     fix = """Quote it for the shell, as in '{"id": 7}'."""
     if text == "-":
-        text, fix = sys.stdin.read(), 'Send one such as {"id": 7} to standard input.'
+        text = sys.stdin.read()
+        fix = 'Send one such as {"id": 7} to standard input.'
     try:
         value = json.loads(text, parse_float=exact)
     except ValueError as error:

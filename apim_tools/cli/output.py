@@ -16,7 +16,8 @@ from apim_tools.base.progress import watching
 from apim_tools.base.terminal import columns, echo, one_line
 from apim_tools.catalog.overview import HEADINGS, Row
 
-_QUIET_SECONDS_ON_SCREEN, _QUIET_SECONDS_IN_LOG = 0.4, 2
+_QUIET_SECONDS_ON_SCREEN = 0.4
+_QUIET_SECONDS_IN_LOG = 2
 _LONGEST_UNBROKEN_NAME = 32
 _warned: set[str] = set()
 
@@ -80,7 +81,8 @@ def progress(task: str | Callable[[], str]) -> Iterator[None]:
 @contextmanager
 def logs_as_warnings() -> Iterator[None]:
     """Left alone, logging and Python would print the library's warnings with their control characters."""
-    logger, handler = logging.getLogger("apim_tools"), _WarningHandler(logging.WARNING)
+    logger = logging.getLogger("apim_tools")
+    handler = _WarningHandler(logging.WARNING)
     logger.addHandler(handler)
     _warned.clear()
     try:

@@ -111,7 +111,8 @@ class Inventory:
     def _search(self, query: dict[str, str]) -> list[Item]:
         words = [query.get(name) for name in ("department", "category", "warmth")]
         waterproof = {"true": True, "false": False}.get(query.get("waterproof", ""))
-        limit, page = query.get("limit", 20), query.get("page", 1)
+        limit = query.get("limit", 20)
+        page = query.get("page", 1)
         return [_item(row) for row in self._run(_SEARCH, *words, waterproof, limit, limit, page)]
 
     def _add(self, item: Item) -> Item:

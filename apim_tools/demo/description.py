@@ -65,7 +65,8 @@ def _inventory_paths() -> Json:
     search.append(_parameter("limit", "query", {"type": "integer", "minimum": 1, "maximum": 50, "default": 20}))
     search.append(_parameter("page", "query", {"type": "integer", "minimum": 1, "default": 1}))
     change = _object({name: _FIELDS[name] for name in ("price", "stock")})
-    items, item = "Find items of clothing in the store.", "Get one item whose code is known."
+    items = "Find items of clothing in the store."
+    item = "Get one item whose code is known."
     return {
         "/inventory": {
             "get": operation("listItems", items, _array(_ref("Item")), tags=["recommendation"], parameters=search),

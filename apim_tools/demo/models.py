@@ -61,7 +61,8 @@ def _check_provider(framework: str, provider: str) -> None:
         if framework == "langchain":
             return  # LangChain knows many more providers, and reports a missing package itself.
         raise SettingsError(f'the demo has no provider "{provider}". {hint(provider, PROVIDERS, "Its providers")}')
-    module, keys = _PROVIDER_MODULES[framework].format(provider), PROVIDERS[provider].keys
+    module = _PROVIDER_MODULES[framework].format(provider)
+    keys = PROVIDERS[provider].keys
     package = module.replace("_", "-").replace(".", "-")
     missing = [] if _installed(module) else [f"the package {package} (pip install {package})"]
     if keys and not any(map(os.environ.get, keys)):

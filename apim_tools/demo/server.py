@@ -57,7 +57,8 @@ class _Handler(BaseHTTPRequestHandler):
         try:
             status, value = self.server.application(self._read())
         except Refusal as refusal:
-            status, value = refusal.status, {"message": str(refusal)}
+            status = refusal.status
+            value = {"message": str(refusal)}
         self._write(status, b"" if value is None else json.dumps(value).encode())
 
     do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = answer
@@ -73,7 +74,8 @@ class _Handler(BaseHTTPRequestHandler):
     def _write(self, status: int, body: bytes) -> None:
         etag = f'"{sha256(body).hexdigest()[:16]}"'
         if (self.command, status, self.headers.get("If-None-Match")) == ("GET", 200, etag):
-            status, body = 304, b""
+            status = 304
+            body = b""
         self.send_response(status)
         self.send_header("ETag", etag)
         if body:

@@ -13,7 +13,8 @@ Ask = Callable[..., Any]
 Reviewer = Callable[[str], bool]
 """Takes a question, and says whether to approve."""
 
-_WARM_BELOW, _LIGHT_FROM = 8, 22
+_WARM_BELOW = 8
+_LIGHT_FROM = 22
 _WEIGHTS = {"warm": "warm enough", "medium": "the right weight", "light": "light enough"}
 _AGENT = re.compile(r"""['"]([^'"]+)['"]: (['"].*?['"])[,}]""")  # LlamaIndex prints its agents as a dict.
 
@@ -97,7 +98,8 @@ class Rule(NamedTuple):
 
 def _recommend(ask: Ask, request: re.Match[str]) -> str:
     weather = ask("getWeather", "weather", city=request["city"].strip())
-    degrees, conditions = weather["temperature_c"], weather["conditions"]
+    degrees = weather["temperature_c"]
+    conditions = weather["conditions"]
     warmth = "warm" if degrees < _WARM_BELOW else "medium" if degrees < _LIGHT_FROM else "light"
     wet = conditions in ("rain", "snow")
     department = "women" if "women" in request.string.lower() else "men"

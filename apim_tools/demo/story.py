@@ -52,10 +52,14 @@ def tell(
         service = SnapLogic(ORGANISATION, url=store.gateway_url).service(None, SERVICE, VERSION)
         if task == "restock":
             catalog = FunctionGenerator(service, operations=_RESTOCK_TOOLS).generate()
-            heading, question, reviewer = "Tools, which run_python can call too", _RESTOCK, approve
+            heading = "Tools, which run_python can call too"
+            question = _RESTOCK
+            reviewer = approve
         else:
             catalog = FunctionGenerator(service, tags=[_TAG]).generate()
-            heading, question, reviewer = f'Tools tagged "{_TAG}"', _QUESTION.format(city), None
+            heading = f'Tools tagged "{_TAG}"'
+            question = _QUESTION.format(city)
+            reviewer = None
         facts = [("Service", f"{SERVICE} {VERSION} at {store.url}"), ("Framework", framework)]
         _section(TITLE, columns([*facts, ("Model", model_name or _STAND_IN)]))
         _section(heading, columns([overview.HEADINGS, *(r.cells() for r in overview.rows(map(blueprint_of, catalog)))]))
@@ -86,7 +90,8 @@ def _describe_call(call: ToolCall, catalog: Catalog, router: Router) -> str:
         return _signature(call)
     try:
         function = catalog[call.name]
-        request, route = function.request(call.arguments), router.route(function)
+        request = function.request(call.arguments)
+        route = router.route(function)
     except APIMError:
         return f"{_signature(call)}\n  refused before sending"
     return f"{_signature(call)}\n  route: {route and route.name}\n  resolved URL: {request.method} {request.url}"

@@ -24,7 +24,9 @@ from apim_tools.notebook.selection import Selection
 from apim_tools.notebook.status import Status
 from apim_tools.notebook.ticks import Ticks, show
 
-_ALL, _TAGS, _PATHS = "All paths", "Tags", "Paths and methods"
+_ALL = "All paths"
+_TAGS = "Tags"
+_PATHS = "Paths and methods"
 _SEARCH_HINTS = {_TAGS: "Search the tags", _PATHS: "Search by method, path or tool name"}
 _NO_PREFERENCE = "No preference (JSON first)"
 # These follow the service's own, since an operation that takes `*/*` can be sent any of them.

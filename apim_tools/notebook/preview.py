@@ -33,7 +33,8 @@ class Preview:
 
     def catalog(self, settings: dict[str, Any], filters: dict[str, Any]) -> Catalog:
         if settings != self._settings:
-            self._generator, self._settings = FunctionGenerator(self, **settings), settings
+            self._generator = FunctionGenerator(self, **settings)
+            self._settings = settings
         return (self._generator.filter(**filters) if filters else self._generator).generate()
 
     @cached_property

@@ -35,7 +35,8 @@ class Ticks:
         ticked = self._ticked_by_owner[owner]
         if ticked is self._ticked and choices == self._choices:
             return
-        self._ticked, self._choices = ticked, choices
+        self._ticked = ticked
+        self._choices = choices
         self._search.value = ""
         show(self._bar, len(choices) > _FEW)
         self._draw()
@@ -50,7 +51,8 @@ class Ticks:
     def _draw(self) -> None:
         # Ticked choices come first, or those beyond the last box would look lost.
         shown = sorted(self._matches(), key=lambda choice: choice not in self._ticked)[:_MAX_BOXES]
-        old, self._boxes.children = self._boxes.children, [self._box(choice) for choice in shown]
+        old = self._boxes.children
+        self._boxes.children = [self._box(choice) for choice in shown]
         for box in old:
             box.close()
         self._recount()

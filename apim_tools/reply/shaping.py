@@ -47,7 +47,8 @@ def shaped_content(content: Content, shape: Shape, status: str) -> Content:
 
 def _looks_like_json(text: str) -> bool:
     """True for JSON Lines, JSON events, damaged JSON and JSON after a notice; false for a log's "[INFO] ready"."""
-    head, end = text[:_HEAD_CHARS], text[-_HEAD_CHARS:].rstrip()
+    head = text[:_HEAD_CHARS]
+    end = text[-_HEAD_CHARS:].rstrip()
     while end.endswith("-->"):  # Caches sign a page with a comment.
         end = end.rpartition("<!--")[0].rstrip()
     is_cut = _JSON_START.match(end.rpartition("\n")[2])

@@ -26,7 +26,8 @@ def shorten_text(text: str, room: int) -> str:
 
 def shorten_json(value: Any, room: int, depth: int = 0, size: int | None = None) -> str:
     """Empty where not even a placeholder fits. `size` is the length of the value's compact text, if it is known."""
-    size, text = size or len(compact(value)), '"…"'
+    size = size or len(compact(value))
+    text = '"…"'
     if size <= room:
         return compact(value)
     if isinstance(value, str):
@@ -72,7 +73,8 @@ def _array(items: list[Any], room: int, depth: int, size: int) -> str:
 
 def _object(members: dict[str, Any], room: int, depth: int, size: int) -> str:
     """Paging links and error messages come first; then small members stay whole, and large ones share the rest."""
-    total, most = len(members), max(room // 4, _GLANCE)
+    total = len(members)
+    most = max(room // 4, _GLANCE)
     if total > 2 * most:  # Few of so many can be shown, and paging members are at one end or the other.
         members = {key: members[key] for key in [*islice(members, most), *[*islice(reversed(members), most)][::-1]]}
         size = len(compact(members))

@@ -25,7 +25,9 @@ from apim_tools.schema.layout import Layout
 
 class RequestBuilder:
     def __init__(self, table: SchemaTable, operation: Operation, layout: Layout, *, validate: bool) -> None:
-        self._table, self._operation, self._layout = table, operation, layout
+        self._table = table
+        self._operation = operation
+        self._layout = layout
         self.checker = Checker(table, layout, operation.body, validate=validate)
         self._fixed = FixedValues(table, operation, layout)
         self._by_location: dict[str, list[tuple[str, Parameter]]] = {location: [] for location in LOCATIONS}
@@ -84,7 +86,8 @@ class RequestBuilder:
         constant = self._operation.query and filled_query(self._operation.query, values)
         query = "&".join(filter(None, [base_query, constant, self._query(values, guard)]))
         url = base.rstrip("/") + self._path.write(values) + (f"?{query}" if query else "")
-        headers, content = self._headers | self._own_headers(values, guard), None
+        headers = self._headers | self._own_headers(values, guard)
+        content = None
         if self._operation.body and "body" in values:
             body = in_chosen_type(self._operation.body, values)
             headers["Content-Type"], content = write_body(self._table, body, values["body"])
@@ -111,7 +114,8 @@ class RequestBuilder:
         return query_string(found)
 
     def _own_headers(self, values: Values, guard: "_NameGuard") -> dict[str, str]:
-        headers, cookies = {}, list[Pair]()
+        headers = {}
+        cookies = list[Pair]()
         for key, parameter in self._by_location["header"]:
             if values.get(key) is not None and key != TYPE_KEY and not guard.reserves("header", parameter.name):
                 text = expanded(parameter.name, values[key], parameter.style, verbatim).strip(" \t")
@@ -135,7 +139,9 @@ class _NameGuard:
     """Drops reserved and fixed names from a query or cookies, where an exploded object lets a model choose names."""
 
     def __init__(self, withheld: Collection[Place], fixed: Collection[str], reserved: Collection[Place]) -> None:
-        self._withheld, self._fixed, self._reserved = withheld, fixed, reserved
+        self._withheld = withheld
+        self._fixed = fixed
+        self._reserved = reserved
 
     def reserves(self, location: str, name: str) -> bool:
         return any(location == where and name.lower() == other.lower() for where, other in self._reserved)

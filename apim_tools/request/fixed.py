@@ -31,7 +31,8 @@ def with_fixed(table: SchemaTable, operation: Operation, layout: Layout, values:
     """Raises `Unsendable` for a value of the model's that can't be made safe."""
     values = values.copy()
     for parameter in layout.parameters:
-        key, style = value_key(parameter.location, parameter.name), parameter.style
+        key = value_key(parameter.location, parameter.name)
+        style = parameter.style
         if style.name == "matrix" and style.explode and isinstance(values.get(key), dict):
             values[key] = {name: value for name, value in values[key].items() if not spells(name, layout.withheld)}
             if problem := unsafe(parameter, values[key]):
@@ -47,7 +48,9 @@ def with_fixed(table: SchemaTable, operation: Operation, layout: Layout, values:
 
 class _BodyGuard:
     def __init__(self, table: SchemaTable, body: Body, withheld: tuple[str, ...], members: dict[str, Any]) -> None:
-        self._table, self._body, self._members = table, body, members
+        self._table = table
+        self._body = body
+        self._members = members
         self._declared = record_properties(table, body.schema)
         self._withheld = [*withheld, *(wire for name in members for wire in self._wire_names(name, self._declared))]
 

@@ -42,13 +42,16 @@ def has_file_members(value: Any) -> bool:
 
 class _Writer:
     def __init__(self, table: SchemaTable, boundary: str, name: str) -> None:
-        self._table, self._boundary, self._name = table, boundary, name
+        self._table = table
+        self._boundary = boundary
+        self._name = name
 
     def write(
         self, media_type: str, node: Node, styles: Mapping[str, Style], value: Any, path: Path
     ) -> tuple[str, bytes | Upload]:
         if isinstance(value, dict):
-            parts, media_type = self._by_name(node, styles, value, path), media.essence(media_type)
+            parts = self._by_name(node, styles, value, path)
+            media_type = media.essence(media_type)
         else:
             parts = self._by_position(node, styles, value, path, named=media.essence(media_type) == media.MULTIPART)
         line = f"--{self._boundary}"
@@ -76,7 +79,8 @@ class _Writer:
         self, node: Node, styles: Mapping[str, Style], items: list[Any], path: Path, *, named: bool
     ) -> Iterator[_Part]:
         """Only `form-data` needs a name for each part."""
-        first, other = node.get("prefixItems", []), styles.get(OTHER_PARTS, _PLAIN)
+        first = node.get("prefixItems", [])
+        other = styles.get(OTHER_PARTS, _PLAIN)
         for position, item in enumerate(items):
             schemas = self._with_alternatives(
                 [first[position] if position < len(first) else node.get("items", ANYTHING)]

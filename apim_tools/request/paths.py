@@ -29,9 +29,12 @@ class PathWriter:
 
     def write(self, values: Mapping[str, Any]) -> str:
         """Raises `Unsendable`."""
-        pieces, key, twice = self._pieces.copy(), "", False
+        pieces = self._pieces.copy()
+        key = ""
+        twice = False
         for position, parameter, quoted in self._slots:
-            key, twice = value_key("path", parameter.name), twice or parameter.style.twice
+            key = value_key("path", parameter.name)
+            twice = twice or parameter.style.twice
             pieces[position] = self._text(parameter, values[key], quoted)
         path = "".join(pieces)
         read = unquote(unquote(path)) if twice else unquote(path)
@@ -40,7 +43,8 @@ class PathWriter:
         return path
 
     def _text(self, parameter: Parameter, value: Any, quoted: bool) -> str:
-        style, spans = parameter.style, parameter.name in self._wildcards
+        style = parameter.style
+        spans = parameter.name in self._wildcards
 
         def escape(text: str) -> str:
             if style.twice:
@@ -70,7 +74,8 @@ def filled_query(query: str, values: Mapping[str, Any]) -> str:
 
 def _is_quoted(pieces: list[str], position: int) -> bool:
     """Whether the parameter stands inside one of OData's string literals, as in `/Shops('{name}')`."""
-    before, after = "".join(pieces[:position:2]), "".join(pieces[position + 1 :: 2])
+    before = "".join(pieces[:position:2])
+    after = "".join(pieces[position + 1 :: 2])
     return before.rpartition("(")[2].count("'") % 2 == 1 and "'" in after
 
 

@@ -38,7 +38,8 @@ def xml_document(table: SchemaTable, node: Node, name: str, value: Any, path: tu
 
 class _Writer:
     def __init__(self, table: SchemaTable, root_depth: int) -> None:
-        self._table, self._root_depth = table, root_depth
+        self._table = table
+        self._root_depth = root_depth
 
     def add(self, parent: Element, name: str, value: Any, node: Node, path: tuple[Any, ...]) -> None:
         rules = node.get("xml", {})
@@ -54,7 +55,8 @@ class _Writer:
     def _add_items(self, parent: Element, name: str, items: list[Any], node: Node, path: tuple[Any, ...]) -> None:
         rules = node.get("xml", {})
         if flag(rules.get("wrapped")) or rules.get("nodeType") == "element":
-            parent, name = _element(parent, name, rules, path), text(rules.get("name")) or name
+            parent = _element(parent, name, rules, path)
+            name = text(rules.get("name")) or name
         for position, item in enumerate(items):
             self.add(parent, name, item, self._table[node.get("items", ANYTHING)], (*path, position))
 

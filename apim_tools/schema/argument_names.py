@@ -35,7 +35,8 @@ def _names(places: list[Place]) -> dict[str, Place]:
     if len(names) == len(places) and all(map(_is_legal, names)):
         return names
     legal_names = {place: _legal_name(place) for place in places}
-    counts, written = Counter(legal_names.values()), Counter(name or "body" for _, name in places)
+    counts = Counter(legal_names.values())
+    written = Counter(name or "body" for _, name in places)
     given: dict[str, Place] = {}
     for place in sorted(
         places, key=lambda p: (p != BODY, legal_names[p] != p[1], p[0] != "path", counts[legal_names[p]], p)

@@ -47,7 +47,8 @@ class _Spot:
 
 class Fitter:
     def __init__(self, table: SchemaTable, budget: int) -> None:
-        self.table, self.budget = table, budget
+        self.table = table
+        self.budget = budget
         self.own = cache(lambda index: own_keywords(table[index]))
 
     def fit(self, root: Node, kept_levels: int) -> bytes:
@@ -57,7 +58,9 @@ class Fitter:
 
 class _Fitting:
     def __init__(self, fitter: Fitter) -> None:
-        self._table, self._own, self._bytes_left = fitter.table, fitter.own, fitter.budget
+        self._table = fitter.table
+        self._own = fitter.own
+        self._bytes_left = fitter.budget
         self._spots: list[_Spot] = []
         self._queue: deque[_Spot] = deque()
         self._deferred: list[_Spot] = []
@@ -125,7 +128,8 @@ class _Fitting:
     def _add_properties(self, spot: _Spot, node: Node, generously: bool) -> bool:
         if spot.level >= MAX_LEVELS:
             return False
-        have, required = spot.schema.get("properties", {}), node.get("required", ())
+        have = spot.schema.get("properties", {})
+        required = node.get("required", ())
         lacking = {name: index for name, index in shown_properties(self._table, node).items() if name not in have}
         if spot.recurs is None and 12 * len(lacking) < self._bytes_left and self._add_members(spot, node, lacking):
             return True
@@ -180,7 +184,8 @@ class _Fitting:
         for spot in spots:
             if self._bytes_left < 24:
                 return
-            own, node = self._own(spot.index), self._table[spot.index]
+            own = self._own(spot.index)
+            node = self._table[spot.index]
             own = titled(own, node, spot.name) if "title" in node and _is_member(spot) else labelled(own, node)
             text = own.get("description", "")
             if spot.recurs:

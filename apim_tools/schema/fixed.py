@@ -47,7 +47,8 @@ def _fixed_by_xml_name(table: SchemaTable, declared: dict[str, list[int]], fixed
 
 def records(table: SchemaTable, index: int) -> list[int]:
     """The schema with its alternatives and, for an array, its items: all that may describe one record of a body."""
-    found, seen = [index], {index}
+    found = [index]
+    seen = {index}
     for node in map(table.__getitem__, found):  # The list grows during the loop.
         inner = [*node.get("anyOf", ()), *node.get("prefixItems", ()), node.get("items", index)]
         found += dict.fromkeys(i for i in inner if i not in seen)

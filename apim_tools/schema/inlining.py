@@ -38,7 +38,8 @@ def other_values(node: Node) -> int | None:
 def branches(table: SchemaTable, node: Node) -> list[int]:
     """A union's alternatives. One that is itself only a union is replaced by its own alternatives."""
     found: list[int] = []
-    pending, seen = node.get("anyOf", [])[::-1], set()
+    pending = node.get("anyOf", [])[::-1]
+    seen = set()
     while pending:
         index = pending.pop()
         if index not in seen and "never" not in table[index]:
@@ -53,7 +54,8 @@ def branches(table: SchemaTable, node: Node) -> list[int]:
 def members_of(table: SchemaTable, node: Node) -> dict[str, list[int]]:
     """The schemas of each property that the node, or any alternative within it, declares. Its own come first."""
     found: dict[str, list[int]] = {}
-    pending, seen = [node], set()
+    pending = [node]
+    seen = set()
     for holder in pending:
         for name, index in holder.get("properties", {}).items():
             found.setdefault(name, []).append(index)
@@ -66,7 +68,8 @@ class Inliner:
     """Writes each node once, for all the tools that share it."""
 
     def __init__(self, table: SchemaTable, budget: int) -> None:
-        self._table, self._budget = table, budget
+        self._table = table
+        self._budget = budget
         self._done: dict[int, _Inlined | None] = {}
 
     def whole(self, root: Node) -> bytes | None:
@@ -113,7 +116,9 @@ class Inliner:
         return schema, weight, levels
 
     def _add_properties(self, node: Node, schema: Schema, nesting: int) -> tuple[int, int]:
-        properties, weight, deepest = {}, 0, 0
+        properties = {}
+        weight = 0
+        deepest = 0
         for name, index in node["properties"].items():
             member = self._table[index]
             if "never" not in member:

@@ -52,8 +52,10 @@ class ToolArguments(NamedTuple):
 
 
 def lay_out(table: SchemaTable, operation: Operation, grouped: bool, fixed: tuple[str, ...]) -> ToolArguments:
-    parameters, body = operation.parameters, operation.body
-    index, taken = body.schema if body else None, dict[Place, str]()
+    parameters = operation.parameters
+    body = operation.body
+    index = body.schema if body else None
+    taken = dict[Place, str]()
     if fixed:
         taken, index = take_fixed(table, operation, fixed)
         parameters = tuple(p for p in parameters if (p.location, p.name) not in taken)

@@ -61,7 +61,8 @@ def first_sentence(text: str, limit: int) -> str:
 
 def describe(operation: Operation, about_body: str, note: str) -> str:
     """The tool's description. The note, which says what its schema can't, is never cut."""
-    summary, details = plain(operation.summary), plain(operation.description[: 16 * MAX_DESCRIPTION])
+    summary = plain(operation.summary)
+    details = plain(operation.description[: 16 * MAX_DESCRIPTION])
     if (found := details.find("media types")) >= 0:  # A model can't set `Accept`, so the choice is of no use to it.
         line = details.rfind("\n", 0, found) + 1
         details = (details[:line] + _MEDIA_TYPES.sub("", details[line:])).rstrip()

@@ -8,8 +8,11 @@ from apim_tools.schema.layout import ToolArguments, lay_out
 
 class SchemaWriter:
     def __init__(self, table: SchemaTable, max_bytes: int, fixed: tuple[str, ...], *, grouped: bool) -> None:
-        self._table, self._fixed, self._grouped = table, fixed, grouped
-        self._inliner, self._fitter = Inliner(table, max_bytes), Fitter(table, max_bytes)
+        self._table = table
+        self._fixed = fixed
+        self._grouped = grouped
+        self._inliner = Inliner(table, max_bytes)
+        self._fitter = Fitter(table, max_bytes)
         self._bodiless: dict[tuple[Parameter, ...], tuple[ToolArguments, bytes]] = {}
 
     def write(self, operation: Operation) -> tuple[ToolArguments, bytes]:
@@ -22,5 +25,6 @@ class SchemaWriter:
 
     def _new(self, operation: Operation) -> tuple[ToolArguments, bytes]:
         arguments = lay_out(self._table, operation, self._grouped, self._fixed)
-        root, kept_levels = arguments.root, 2 if self._grouped else 1
+        root = arguments.root
+        kept_levels = 2 if self._grouped else 1
         return arguments, self._inliner.whole(root) or self._fitter.fit(root, kept_levels)

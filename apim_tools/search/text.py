@@ -27,7 +27,10 @@ def _repeated_terms(text: str) -> list[str]:
     return terms(text)
 
 
-MAIN, MINOR, NESTED, FAINT = 1.5, 0.4, 0.2, 0.1
+MAIN = 1.5
+MINOR = 0.4
+NESTED = 0.2
+FAINT = 0.1
 _FIELDS: list[tuple[float, Callable[[Profile], Sequence[str]]]] = [
     (MAIN, lambda profile: profile.title),
     (MAIN, lambda profile: profile.last_segment),

@@ -14,7 +14,10 @@ from apim_tools.base.locks import ProcessLock
 from apim_tools.storage.entry import read_description
 from apim_tools.storage.logs import delete_abandoned
 
-REPLY, ADDED, PARTIAL, GONE = ".reply", ".added", ".partial", ".gone"
+REPLY = ".reply"
+ADDED = ".added"
+PARTIAL = ".partial"
+GONE = ".gone"
 RECORDS = "records"
 REMEMBERED_SECONDS = 86_400
 

@@ -19,7 +19,8 @@ from apim_tools.storage.eviction import ADDED, PARTIAL, RECORDS, REPLY, Evictor,
 
 FORMAT_VERSION = 1
 
-_MARKER, _ENTRIES = "apim-workspace.json", "apim-entries"
+_MARKER = "apim-workspace.json"
+_ENTRIES = "apim-entries"
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 
 _open_folders: "weakref.WeakValueDictionary[int, Folder]" = weakref.WeakValueDictionary()

@@ -25,7 +25,8 @@ def with_outline(function: Function, table: RouteTable) -> Definition:
     room = min(_LONGEST_OUTLINE, max(_LONGEST_DESCRIPTION - len(blueprint.description), _LONGEST_OUTLINE // 2))
     if (entry and entry.route.shape) or not (outline := reply_outline(blueprint, room - len("\nReturns: "))):
         return blueprint.definition
-    description, ending = blueprint.description, f"\nReturns: {outline}"
+    description = blueprint.description
+    ending = f"\nReturns: {outline}"
     if len(description + ending) > _LONGEST_DESCRIPTION:
         description = description[: _LONGEST_DESCRIPTION - len(ending) - 1] + "…"
     return replace(blueprint.definition, description=description + ending)
@@ -101,5 +102,6 @@ class _Outline:
         return f"[{shape or '...'}]" if path in self._lists else shape
 
     def _field(self, holder: str, path: str) -> str:
-        name, shape = path.removeprefix(holder and f"{holder}."), self.text(path)
+        name = path.removeprefix(holder and f"{holder}.")
+        shape = self.text(path)
         return f"{name}: {shape}" if shape else name

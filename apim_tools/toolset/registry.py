@@ -195,7 +195,8 @@ class Registry(Shared):
         return blueprint_of(function).definition
 
     def _tools(self, catalogs: dict[int, Catalog], last: _Merged | None) -> dict[str, OperationTool]:
-        tools, since = {}, time.monotonic_ns() if last else 0
+        tools = {}
+        since = time.monotonic_ns() if last else 0
         for source in self.sources:
             before, kept = (by_name(last.catalogs[id(source)]), last.snapshot.tools) if last else ({}, {})
             for name, function in by_name(catalogs[id(source)]).items():

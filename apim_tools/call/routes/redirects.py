@@ -80,7 +80,8 @@ def _segments(decoded_path: str) -> list[str]:
 
 
 def _in_endpoint(blueprint: Blueprint, path: list[str]) -> bool:
-    template, endpoint = _segments(blueprint.operation.path), blueprint.operation.endpoint
+    template = _segments(blueprint.operation.path)
+    endpoint = blueprint.operation.endpoint
     if declared := blueprint.endpoints.declared(path):
         return declared[0] == endpoint
     if endpoint in template:

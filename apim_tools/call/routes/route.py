@@ -119,7 +119,8 @@ def credentials_of(route: Route) -> httpx.Auth | None:
 
 async def headers_for_call(route: Route, evaluate: Evaluate) -> tuple[dict[str, str], list[str]]:
     """The route's headers with their functions asked, and the secrets in what those gave."""
-    headers, secrets = {}, list[str]()
+    headers = {}
+    secrets = list[str]()
     for name, value in (route.headers or {}).items():
         if callable(value):
             value = await evaluate(value, f"the header {name}")

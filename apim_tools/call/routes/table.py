@@ -25,7 +25,8 @@ class FunctionDocument(Document):
     """A function's definition, each part made only if a condition asks for it."""
 
     def __init__(self, function: Function, metadata: Document | None = None) -> None:
-        self._function, self._metadata = function, metadata or blueprint_of(function).metadata
+        self._function = function
+        self._metadata = metadata or blueprint_of(function).metadata
 
     def __getitem__(self, key: str) -> Any:
         if key == "sl_tool_metadata":
@@ -155,7 +156,8 @@ def _keys(service: str, endpoint: str) -> tuple[Key, ...]:
 
 def _names(document: Document) -> tuple[str, str]:
     metadata = metadata_of(document) or {}
-    service, endpoint = metadata.get("service_name"), metadata.get("endpoint_name")
+    service = metadata.get("service_name")
+    endpoint = metadata.get("endpoint_name")
     return service if isinstance(service, str) else "", endpoint if isinstance(endpoint, str) else ""
 
 

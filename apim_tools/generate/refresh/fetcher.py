@@ -64,7 +64,8 @@ class Fetcher:
         if asked <= unless_asked_after or self.fetched is None:
             self.asked_at = monotonic()
             try:
-                self.fetched, self._failure = self._readers.read(self._overlays.actions()), None
+                self.fetched = self._readers.read(self._overlays.actions())
+                self._failure = None
             except Exception as error:
                 self._failure = error
             self.answered_at = monotonic()

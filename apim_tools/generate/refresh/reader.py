@@ -54,13 +54,15 @@ class Reader:
         self._is_emptied = False
         try:
             self._fetched = fetched = self._source.fetch(self._fetched)
-            self.service, self.outage = self._service_of(fetched, earlier, actions), None
+            self.service = self._service_of(fetched, earlier, actions)
+            self.outage = None
         except Exception as error:
             # Half a body may have come with the whole one's ETag, so the next fetch is unconditional.
             self._fetched = self._fetched and replace(self._fetched, revision=None)
             return self.from_cache(actions, error)
         if self._pack:  # The service has the text, compressed.
-            self._fetched, self._is_emptied = replace(fetched, content=b""), True
+            self._fetched = replace(fetched, content=b"")
+            self._is_emptied = True
         return self.service
 
     def from_cache(self, actions: list[Action], error: Exception) -> Parsed:
@@ -126,7 +128,8 @@ class PartialFiles:
         self._since = 0.0
 
     def is_cut_short(self, content: Any, earlier: Any) -> bool:
-        suspect, self._suspect = self._suspect, None
+        suspect = self._suspect
+        self._suspect = None
         if not (isinstance(content, bytes) and isinstance(earlier, bytes) and earlier.startswith(content)):
             return False
         if not (rest := earlier[len(content) :]):

@@ -19,7 +19,8 @@ from apim_tools.storage.cache import Cache
 from apim_tools.storage.placeholders import Placeholders, pieces_of
 from apim_tools.storage.slot import Slot
 
-DESCRIPTIONS, LISTINGS = "descriptions-1", "listings-1"
+DESCRIPTIONS = "descriptions-1"
+LISTINGS = "listings-1"
 
 
 class Owner:
@@ -181,7 +182,8 @@ class _WatchedFile:
 
 def _plain(description: Description) -> dict[str, Any]:
     """Leaves out the revision, which may hold a secret, and the way to other files."""
-    kind, content = Export if isinstance(description, Export) else Description, description.content
+    kind = Export if isinstance(description, Export) else Description
+    content = description.content
     plain = {field.name: getattr(description, field.name) for field in fields(kind) if field.compare}
     return plain | {"content": content if isinstance(content, bytes | str) else snapshot(content)}
 

@@ -26,7 +26,8 @@ _model_turn: ContextVar[_ModelTurn | None] = ContextVar("apim_tools.model_turn",
 
 async def current(lives: Sequence[LiveCatalog], mode: Mode) -> list[Catalog]:
     """Each catalog, at most `refresh` seconds old unless its source is down or slow. Due refreshes run side by side."""
-    began, turn = monotonic(), _model_turn.get()
+    began = monotonic()
+    turn = _model_turn.get()
     deadline = min(turn.deadline if turn else math.inf, began + MAX_WAIT)
     pending = [live for live in lives if live.last is not None]
     for _round in range(2):  # A refresh that was already under way may have missed a change.

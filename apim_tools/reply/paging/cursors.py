@@ -99,7 +99,8 @@ def id_cursor(
     first, last = _end_ids(items)
     if not slots or first is None or last is None:
         return None
-    low, high = whole_number(first), whole_number(last)
+    low = whole_number(first)
+    high = whole_number(last)
     descending = None if low is None or high is None or low == high else low > high
     slot = used or _direction(after, before, sent, descending if more is None else None) or slots[0]
     if slot is before:

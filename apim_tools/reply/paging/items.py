@@ -154,7 +154,8 @@ def _may_be_records(node: dict[str, Any], key: str, noun: str, is_paged: bool) -
     name = plain(key)
     if _ASIDE.fullmatch(name) and name != noun:
         return False
-    is_named, is_record = name == noun or bool(_LIST.fullmatch(name)), _is_record(node)
+    is_named = name == noun or bool(_LIST.fullmatch(name))
+    is_record = _is_record(node)
     if is_record and not (is_named or is_paged):
         return False
     others = _fields_beside(node, key)

@@ -175,7 +175,8 @@ class NextFinder:
         """None where there is no total, or where the caller began midway and it can't be told how far."""
         if not (self.raw_items and self.signals.members):
             return None
-        page, offset = self.scheme.by_role.get("page"), self.scheme.by_role.get("offset")
+        page = self.scheme.by_role.get("page")
+        offset = self.scheme.by_role.get("offset")
         number = self._current(page) if page else None
         if pages := next(filter(None, self.signals.numbers(names.PAGE_COUNT)), None):
             if max(self._pages_so_far, number or 0) >= pages:

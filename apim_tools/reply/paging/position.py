@@ -120,7 +120,8 @@ def _turns_the_page(name: str, scheme: Scheme) -> bool:
 
 
 def _is_likely_a_place(pair: str, scheme: Scheme) -> bool:
-    name, value = pair_name(pair), unquote_plus(pair.partition("=")[2])
+    name = pair_name(pair)
+    value = unquote_plus(pair.partition("=")[2])
     is_unknown = _may_be_a_place(name) and not names.AMBIGUOUS.fullmatch(plain(name))
     return _turns_the_page(name, scheme) or (is_unknown and any(map(str.isdigit, value)))
 

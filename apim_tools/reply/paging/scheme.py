@@ -157,7 +157,10 @@ def _arguments(table: SchemaTable, operation: Operation, layout: Layout) -> Iter
         return labels.get(value_key(location, name), f"{location}.{name}")
 
     for parameter in layout.parameters:
-        location, name, node, style = parameter.location, parameter.name, table[parameter.schema], parameter.style
+        location = parameter.location
+        name = parameter.name
+        node = table[parameter.schema]
+        style = parameter.style
         members = members_of(table, node)
         if location in ("query", "header") and not members:
             yield _slot(table, location, (name,), label(location, name), node)
@@ -259,7 +262,8 @@ def _promises_next(operation: Operation, slots: tuple[Slot, ...]) -> bool:
 def _extension(extensions: dict[str, Any]) -> tuple[dict[tuple[bool, str], Role], dict[str, str]]:
     """The roles of arguments, by whether they are in the body and by name; and the paths in the reply."""
     if pageable := mapping(extensions.get("x-ms-pageable")):
-        link, items = text(pageable.get("nextLinkName") or ""), text(pageable.get("itemName") or "value")
+        link = text(pageable.get("nextLinkName") or "")
+        items = text(pageable.get("itemName") or "value")
         return {}, {"items": _key_or_path(items), "link": link and _key_or_path(link)}
     given = mapping(extensions.get("x-speakeasy-pagination"))
     outputs = mapping(given.get("outputs"))

@@ -27,7 +27,8 @@ _OPEN_QUERY = value_key("query", OPEN_QUERY)
 class Checker:
     def __init__(self, table: SchemaTable, layout: Layout, body: Body | None, *, validate: bool) -> None:
         self.names = Grouped(layout) if layout.places is None else Flat(layout, layout.places, table)
-        self._table, self._validate = table, validate
+        self._table = table
+        self._validate = validate
         self._root = _root_node(layout)
         self._validator = compile_validator(table, self._root)
         self._guarded = [(value_key(p.location, p.name), p) for p in layout.parameters if p.location != "query"]
@@ -78,7 +79,8 @@ class Checker:
         given = from_json(values.pop(_OPEN_QUERY), dict)
         if not isinstance(given, dict):
             return [Problem((_OPEN_QUERY,), "must be an object of names and values")]
-        others, problems = {}, []
+        others = {}
+        problems = []
         for name, value in given.items():
             key = value_key("query", name)
             if key == _OPEN_QUERY or key not in self._root["properties"]:
@@ -121,7 +123,8 @@ def _copied(arguments: Any, copier: Copier) -> dict[str, Any]:
     arguments = {} if arguments is None else from_json(arguments, dict)
     if not isinstance(arguments, Mapping):
         raise refusal([("arguments", "must be an object of names and values")])
-    copied, problems = {}, []
+    copied = {}
+    problems = []
     for name, value in arguments.items():
         try:
             copied[copier.copy(str(name))] = copier.copy(value)
@@ -205,7 +208,8 @@ class Grouped:
 
 class Flat:
     def __init__(self, layout: Layout, places: Mapping[str, str], table: SchemaTable) -> None:
-        self._keys, self._members = dict[str, str](), dict[str, str]()
+        self._keys = dict[str, str]()
+        self._members = dict[str, str]()
         for name, key in places.items():
             location, _, wire = key.partition(":")
             if location == "body" and wire:
@@ -245,7 +249,8 @@ class Flat:
         arguments = {self._names[key]: value for key, value in values.items() if key in self._names}
         if not self._spread or "body" not in values:
             return arguments
-        members, names = values["body"], self._member_names
+        members = values["body"]
+        names = self._member_names
         if "body" in self._names:
             arguments[self._names["body"]] = {wire: value for wire, value in members.items() if wire not in names}
         return arguments | {names[wire]: value for wire, value in members.items() if wire in names}

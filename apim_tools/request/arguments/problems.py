@@ -118,7 +118,8 @@ def _errors(validator: Draft202012Validator, value: Any) -> list[ValidationError
 
 
 def _plain(error: ValidationError) -> Iterator[Problem]:
-    kind, details = error.kind.name, dict[str, Any](error.kind.as_dict())
+    kind = error.kind.name
+    details = dict[str, Any](error.kind.as_dict())
     if kind == "required":
         yield Problem((details["property"],), "is required")
     elif kind == "additionalProperties":

@@ -79,7 +79,8 @@ def takes_null(table: SchemaTable, index: int) -> bool:
 
 class Repairer:
     def __init__(self, table: SchemaTable, validators: Validators) -> None:
-        self._table, self._validators = table, validators
+        self._table = table
+        self._validators = validators
         self._trials = _MOST_TRIALS
         self._padded: dict[int, tuple[Decimal, str]] = {}
         """Each number that stands for a text with leading zeros, and that text, by the number's `id`."""
@@ -95,7 +96,8 @@ class Repairer:
         if isinstance(value, dict):
             value = self._members(value, node, depth + 1)
         elif isinstance(value, list):
-            first, rest = node.get("prefixItems", []), node.get("items", ANYTHING)
+            first = node.get("prefixItems", [])
+            rest = node.get("items", ANYTHING)
             nodes = (self._table[first[i] if i < len(first) else rest] for i in range(len(value)))
             value = [self.repair(item, inner, depth + 1) for item, inner in zip(value, nodes, strict=True)]
         return self._alternative(value, node, depth + 1) if "anyOf" in node else value
@@ -122,7 +124,8 @@ class Repairer:
         return str(value) if validator.is_valid(str(value)) else value
 
     def _members(self, value: dict[str, Any], node: Node, depth: int) -> dict[str, Any]:
-        declared, others = node.get("properties", {}), node.get("additionalProperties", ANYTHING)
+        declared = node.get("properties", {})
+        others = node.get("additionalProperties", ANYTHING)
         return {
             name: self.repair(
                 item, self._table[declared.get(name, ANYTHING if "patternProperties" in node else others)], depth

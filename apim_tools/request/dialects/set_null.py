@@ -37,7 +37,8 @@ class SetNull:
     """One tool's `set_null`."""
 
     def __init__(self, table: SchemaTable, operation: Operation, layout: Layout, root: Node) -> None:
-        self._table, self._is_merge_patch = table, is_merge_patch(operation)
+        self._table = table
+        self._is_merge_patch = is_merge_patch(operation)
         self.name = "set_null"
         while self.name in root["properties"]:
             self.name += "_"
@@ -84,7 +85,8 @@ class SetNull:
             if holder is not None:
                 raise refusal([(self.name, f'"{field.text}" also has a value; give one or the other')])
             return None
-        step, rest = steps[0], steps[1:]
+        step = steps[0]
+        rest = steps[1:]
         if isinstance(step, int) and isinstance(holder, list) and step < len(holder):
             return [*holder[:step], self._set(holder[step], rest, field, as_null), *holder[step + 1 :]]
         holder = {} if holder is None else from_json(holder, dict)
@@ -104,7 +106,8 @@ class SetNull:
     def _field(self, text: Any) -> Field:
         if not isinstance(text, str) or not text.isprintable() or text.count(".") + text.count("[") > MAX_DEPTH:
             raise refusal([(self.name, 'must be a list of dotted paths, such as "address.zip"')])
-        path, rest = Path(), f".{text}"
+        path = Path()
+        rest = f".{text}"
         holders: list[Node] = [{"properties": self._arguments}]
         while rest:
             step, indices, rest = self._step(holders, rest, text[:200])

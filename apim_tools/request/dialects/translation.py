@@ -39,9 +39,13 @@ class Translation:
     def __init__(
         self, dialect: str, portable: Portable, table: SchemaTable, operation: Operation, layout: Layout
     ) -> None:
-        self._table, self._operation, self._layout, self._root = table, operation, layout, portable.root
+        self._table = table
+        self._operation = operation
+        self._layout = layout
+        self._root = portable.root
         self._is_merge_patch = is_merge_patch(operation)
-        self._writer, self._converter = WRITERS.get(dialect), Converter(null_is_absent=dialect == "strict")
+        self._writer = WRITERS.get(dialect)
+        self._converter = Converter(null_is_absent=dialect == "strict")
         self._set_null = SetNull(table, operation, layout, portable.root)
         self._shape, schema = self._fitted(portable, kept_levels=2 if layout.places is None else 1)
         self._has_set_null = self._set_null.name in schema["properties"]
@@ -90,7 +94,8 @@ class Translation:
 
     def _fitted(self, portable: Portable, kept_levels: int) -> tuple[Shape, Schema]:
         """A dialect takes more bytes, so the portable schema is cut further until the result is within the budget."""
-        source, room = portable.schema, portable.max_bytes
+        source = portable.schema
+        room = portable.max_bytes
         while True:
             shape, schema = self._translated(decode(source))
             size = len(encode(schema))

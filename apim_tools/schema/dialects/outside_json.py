@@ -7,11 +7,13 @@ from apim_tools.openapi import media
 from apim_tools.schema.dialects.shapes import Form, Shape
 from apim_tools.schema.layout import Layout
 
-_JSON, _PART = Style(media_type=media.JSON), Style("part")
+_JSON = Style(media_type=media.JSON)
+_PART = Style("part")
 
 
 def marked(arguments: Form, operation: Operation, layout: Layout) -> Form:
-    body, whole = operation.body, _JSON
+    body = operation.body
+    whole = _JSON
     if body and body.kind not in ("json", "lines"):
         whole = Style(media_type=body.media_type, members=(*body.styles.items(),))
     if layout.places is None:

@@ -81,7 +81,8 @@ class Writer:
         return len(names) <= _MOST_PROPERTIES and len(values) <= _MOST_ENUM_VALUES and chars <= _MOST_NAME_CHARS
 
     def _keywords(self, form: Form) -> Schema:
-        source, kept = form.schema, dict[str, Any]()
+        source = form.schema
+        kept = dict[str, Any]()
         if form.type == "string" and source.get("format") in self.formats:
             kept["format"] = source["format"]
         if "enum" in source and (not self.strict or _fits_strict_mode(source["enum"])):

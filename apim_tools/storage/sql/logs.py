@@ -96,7 +96,8 @@ class _DatabaseLog:
                 connection.execute(log_parts.delete().filter_by(log=self._name))
 
     def close(self) -> None:
-        unlock, self._unlock = self._unlock, None
+        unlock = self._unlock
+        self._unlock = None
         if unlock is not None:
             unlock()
 

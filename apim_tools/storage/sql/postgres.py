@@ -98,7 +98,8 @@ class _HeldLocks:
                 self._run("pg_advisory_unlock", number)
 
     def disconnect(self) -> None:
-        connection, self._connection = self._connection, None
+        connection = self._connection
+        self._connection = None
         if connection is not None:
             connection.invalidate()
             connection.close()

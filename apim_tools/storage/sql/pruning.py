@@ -29,7 +29,8 @@ def _delete_before(connection: Connection, table: Table, time: Column[Any], olde
 
 
 def _delete_logs(connection: Connection, oldest: float) -> int:
-    logs, parts = tables.logs, tables.log_parts
+    logs = tables.logs
+    parts = tables.log_parts
     abandoned = select(logs.c.name).where(logs.c.time < oldest).limit(BATCH).with_for_update(skip_locked=True)
     names = connection.scalars(abandoned).all()
     if names:

@@ -71,7 +71,9 @@ entries = Table(
     Column("link", Text),
     Index("ix_apim_entries_eviction", "state", "added", "time"),
 )
-PARTIAL, WHOLE, GONE = "partial", "whole", "gone"
+PARTIAL = "partial"
+WHOLE = "whole"
+GONE = "gone"
 """An entry's states: being written, readable, and evicted but remembered."""
 
 chunks = Table(

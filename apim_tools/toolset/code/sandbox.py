@@ -171,7 +171,8 @@ class Sandbox:
             return (lambda: suspended.resume(value=_function(name))) if self._is_defined(name) else suspended.resume
         position = suspended.position
         self.line = self._program.line_at_byte(position.start) if position.filename == _SCRIPT_FILE else None
-        name, args = suspended.function_name, list(suspended.args)
+        name = suspended.function_name
+        args = list(suspended.args)
         if suspended.is_os_function:
             return Request(name, args, {}) if name in _ANSWERED else suspended.resume_not_handled
         plain = Converter(max_bytes, strict=True).plain
@@ -211,7 +212,8 @@ class Sandbox:
 
     def _kill(self, why: str) -> None:
         self._why_killed = self._why_killed or why
-        worker, self._worker = self._worker, None
+        worker = self._worker
+        self._worker = None
         if worker is not None:
             with suppress(OSError):
                 os.kill(worker, getattr(signal, "SIGKILL", signal.SIGTERM))

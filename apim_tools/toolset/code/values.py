@@ -23,7 +23,8 @@ class Converter:
     """
 
     def __init__(self, max_bytes: int, *, strict: bool) -> None:
-        self._room, self._strict = max_bytes, strict
+        self._room = max_bytes
+        self._strict = strict
 
     def plain(self, value: Any, depth: int = 0) -> Any:
         self._room -= _BYTES_A_VALUE + (len(value) if isinstance(value, str | bytes) else 0)

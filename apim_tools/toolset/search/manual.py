@@ -51,7 +51,8 @@ def signature(blueprint: Blueprint, relevance: Relevance, hints: int = 0) -> str
 
 
 def manual(blueprint: Blueprint) -> str:
-    operation, schema = blueprint.operation, _schema(blueprint)
+    operation = blueprint.operation
+    schema = _schema(blueprint)
     lines = [f"{blueprint.name} [{_service(blueprint)}] {operation.method} {operation.path}", blueprint.description]
     lines += [_REPLACES] if _replaces(blueprint) else []
     lines += (
@@ -65,7 +66,8 @@ def manual(blueprint: Blueprint) -> str:
 
 def nested(blueprint: Blueprint, path: str) -> str:
     """The manual of the argument at a dotted path. Lists and alternatives on the way need no step of their own."""
-    name, found = f"{blueprint.name}.{path}", _opened(blueprint, path)
+    name = f"{blueprint.name}.{path}"
+    found = _opened(blueprint, path)
     shapes = [members(each) for schema in found for each in objects(schema)]
     kind = type_of({"anyOf": found}, 0 if shapes else _ARGUMENTS)
     lines = [f"{name}: {kind}", about(found[0], _REPLY)]

@@ -53,13 +53,18 @@ class Answerer:
     def __init__(
         self, workspace: Workspace, entry: Entry, content: Content, room: int, about: About | None = None
     ) -> None:
-        self._workspace, self.entry, self._content, self.room = workspace, entry, content, room
-        self._about, self.data = about or entry.about, written_data(content)
+        self._workspace = workspace
+        self.entry = entry
+        self._content = content
+        self.room = room
+        self._about = about or entry.about
+        self.data = written_data(content)
         self.items = items_in(self.data, self._about)
 
     def answer(self, query: Query, lead: str = "") -> str:
         """`lead` goes first, in place of what the entry says about further pages."""
-        entry, kind = self.entry, self._content.kind
+        entry = self.entry
+        kind = self._content.kind
         if query.fields and kind != "json":
             raise refusal([("fields", f"{entry.handle} is not JSON, so it has no fields. Leave them out")])
         if kind == "binary":
@@ -146,7 +151,8 @@ class Answerer:
 
     def _lines(self, title: str, values: Iterable[tuple[int, Any]]) -> str:
         """A line for each value that fits, and always one, so that a reader gets on. Each value has its offset."""
-        lines, left = [title], self.room - len(title) - _MORE_CHARS
+        lines = [title]
+        left = self.room - len(title) - _MORE_CHARS
         for offset, value in values:
             line = value if isinstance(value, _Line) else compact(value)
             if len(line) >= left and len(lines) > 1:
@@ -209,7 +215,8 @@ def _matches(item: Any, words: list[str]) -> bool:
 
 def _matching_lines(text: str, words: list[str]) -> Iterator[tuple[int, str]]:
     """Each with its offset. Of a very long line, only the surroundings of the words are given."""
-    folded, offset = [word.casefold() for word in words], 0
+    folded = [word.casefold() for word in words]
+    offset = 0
     any_word = re.compile("|".join(map(re.escape, words)), re.IGNORECASE)
     for line in text.splitlines(keepends=True):
         if all(word in line.casefold() for word in folded):
@@ -222,9 +229,11 @@ def _matching_lines(text: str, words: list[str]) -> Iterator[tuple[int, str]]:
 
 def _surroundings(line: str, any_word: re.Pattern[str], folded: list[str]) -> list[tuple[int, str]]:
     """The places where the words stand together, or else those where any of them stands."""
-    parts, end = list[tuple[int, str]](), 0
+    parts = list[tuple[int, str]]()
+    end = 0
     for match in any_word.finditer(line):
         if match.end() > end - _AROUND // 2:
-            start, end = max(match.start() - _AROUND, parts[-1][0] + 1 if parts else 0), match.end() + _AROUND
+            start = max(match.start() - _AROUND, parts[-1][0] + 1 if parts else 0)
+            end = match.end() + _AROUND
             parts.append((start, f"[cut]…{line[start:end].rstrip()}…[cut]"))
     return [part for part in parts if all(word in part[1].casefold() for word in folded)] or parts

@@ -65,7 +65,9 @@ def checked(blueprint: Blueprint, arguments: Any, workspace: Workspace | None) -
     valid = blueprint.check(blueprint.from_plain(expanded))
     result = Expanded(_with_files(valid, expander.files))
     result.dropped_nulls = dropped_nulls_of(valid)
-    result.given, result.notes, result.files = given, expander.notes, expander.files
+    result.given = given
+    result.notes = expander.notes
+    result.files = expander.files
     return result
 
 
@@ -134,7 +136,8 @@ def _if_it_mentions_handles(arguments: Any) -> dict[str, Any] | None:
 
 def _roots(blueprint: Blueprint) -> Iterator[Node]:
     """Schemas that between them declare every argument, under the name that the model knows."""
-    layout, table = blueprint.layout, blueprint.table
+    layout = blueprint.layout
+    table = blueprint.table
     if layout.places is None:
         yield {"groups": layout.parameters, "properties": {} if layout.body is None else {"body": layout.body}}
         return
@@ -147,7 +150,8 @@ def _roots(blueprint: Blueprint) -> Iterator[Node]:
 
 class _Expander:
     def __init__(self, blueprint: Blueprint, workspace: Workspace) -> None:
-        self._table, self._workspace = blueprint.table, workspace
+        self._table = blueprint.table
+        self._workspace = workspace
         self._body = None if blueprint.layout.body is None else self._table[blueprint.layout.body]
         self._multipart = blueprint.operation.body is not None and blueprint.operation.body.kind == "multipart"
         self.problems: list[tuple[str, str]] = []
@@ -277,7 +281,8 @@ def _with_files(value: Any, files: dict[str, Entry]) -> Any:
         return value
     if not (looks_like_file(value) and isinstance(value.get("content"), str) and value["content"] in files):
         return {key: _with_files(item, files) for key, item in value.items()}
-    entry, handle = files[value["content"]], FileHandle(value["content"])
+    entry = files[value["content"]]
+    handle = FileHandle(value["content"])
     body = Upload([entry]) if entry.size > _STREAMED_BYTES else entry.read()
     handle.file = File(value["filename"] or None, body, entry.media_type)
     return {**value, "content": handle}

@@ -16,8 +16,11 @@ _NAMING = re.compile(
 _READABLE = re.compile(r"(display_?|user_?)?name|login|title", re.IGNORECASE)
 _FOR_PEOPLE = re.compile(r"(html|web|browser|download)\w*ur[il]|permalink", re.IGNORECASE)
 _ADDRESS = re.compile(r"ur[il]s?$|href$|links?$|^self$", re.IGNORECASE)
-_ROWS, _ROW_CHARS, _VALUE_CHARS = 30, 160, 100
-_LEAST_TALLIED, _TALLY_CHARS = 10, 800
+_ROWS = 30
+_ROW_CHARS = 160
+_VALUE_CHARS = 100
+_LEAST_TALLIED = 10
+_TALLY_CHARS = 800
 _GAP = "\n… [{} characters are left out here, from offset={}] …\n"
 
 
@@ -42,7 +45,8 @@ def field_list(records: Sequence[Any], room: int) -> str:
 def first_items(items: Sequence[Any], room: int, asked: Collection[str]) -> list[str]:
     """A line for each of the first items, all with the same fields."""
     row_room = min(max(room // max(len(items), 1), _ROW_CHARS), room) - 1
-    paths, lines = _telling(items[:_ROWS], row_room, asked), []
+    paths = _telling(items[:_ROWS], row_room, asked)
+    lines = []
     for item in items:
         line = _row(item, paths, row_room) if isinstance(item, dict) and paths else shorten_json(item, row_room)
         if (room := room - len(line) - 1) < 0 or not line:
@@ -59,7 +63,8 @@ def main_fields(record: Any, room: int, asked: Collection[str]) -> str:
 def tally(rows: Sequence[dict[str, Any]], room: int) -> str:
     """How often each row occurs, where a few repeat. A model miscounts a long run of like lines."""
     keys = list(map(compact, rows))
-    counts, distinct = Counter(keys), dict(zip(keys, rows, strict=True))
+    counts = Counter(keys)
+    distinct = dict(zip(keys, rows, strict=True))
     if len(rows) < _LEAST_TALLIED or len(counts) * 2 > len(rows):
         return ""
     parts = (f"{', '.join(map(_label, distinct[key].values()))} = {count}" for key, count in counts.most_common())
@@ -86,7 +91,8 @@ def _field(top: str, inner: dict[str, dict[str, None]], most: int) -> str:
 def _telling(records: Sequence[Any], room: int, asked: Collection[str]) -> list[str]:
     """The paths that say most about the records and fit a line, in the records' own order."""
     columns = {path: [pick(record, path) for record in records] for path in paths_in(records)}
-    chosen, left = set[str](), room - 2
+    chosen = set[str]()
+    left = room - 2
     for path in sorted(columns, key=lambda path: _rank(path, asked, columns[path])):
         values = columns[path]
         if "." in path and len(records) > 1 and any(columns[other] == values for other in chosen):
@@ -106,7 +112,8 @@ def _rank(path: str, asked: Collection[str], values: list[Any]) -> float:
     apart counts, above all the names of the things that they refer to.
     """
     *parents, name = path.split(".")
-    naming, alone = bool(_NAMING.fullmatch(name)), len(values) == 1
+    naming = bool(_NAMING.fullmatch(name))
+    alone = len(values) == 1
     if path in asked or (naming and len(parents) == 1 and parents[0] in asked):
         return 0.5 + len(parents) / 4
     own = 0 if naming else 1 if alone and _FOR_PEOPLE.search(name) else 5 if _ADDRESS.search(name) else 2

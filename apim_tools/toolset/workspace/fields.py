@@ -6,7 +6,9 @@ from typing import Any
 
 from apim_tools.base.errors import nearest
 
-_SAMPLED, _MOST_PATHS, _DEEPEST = 50, 1000, 5
+_SAMPLED = 50
+_MOST_PATHS = 1000
+_DEEPEST = 5
 
 
 def pick(value: Any, path: str) -> Any:

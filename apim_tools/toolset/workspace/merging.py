@@ -66,7 +66,9 @@ class MergedPages:
 
     def kept(self, workspace: Workspace) -> tuple[Answerer, str]:
         """The whole list under a new handle, and what the model must know of it."""
-        first, content, about = self._first, self._content(), self._about()
+        first = self._first
+        content = self._content()
+        about = self._about()
         pages = about_pages(about) or "That is all pages."
         try:
             entry = keep(workspace, content, about)

@@ -29,7 +29,8 @@ _ALTERED = "Masked, shaped or cut short, so it can't be sent as a file."
 
 def preview(entry: Entry, content: Content, room: int, facts: str = "", asked: Collection[str] = ()) -> str:
     """`facts` come from the response's status and headers. `asked` names the call's arguments."""
-    about, data = entry.about, written_data(content)
+    about = entry.about
+    data = written_data(content)
     items = items_in(data, about)
     what = f"Kept as {entry.handle}: {summary(entry, content, items)}."
     lines = [" ".join(filter(None, [what, about_pages(about), _ALTERED * about.changed, facts]))]

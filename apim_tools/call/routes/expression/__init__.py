@@ -9,7 +9,8 @@ from apim_tools.call.routes.expression.values import Missing, truthy
 
 class Expression:
     def __init__(self, source: str) -> None:
-        self._source, self._evaluate = source, parse(source)
+        self._source = source
+        self._evaluate = parse(source)
 
     def matches(self, document: Mapping[str, Any]) -> bool:
         try:

@@ -70,7 +70,8 @@ def string_value(literal: str) -> str:
 
 def error_at(source: str, position: int, problem: str) -> ExpressionError:
     *earlier, before = source[:position].split("\n")
-    lead, rest = before[-_SHOWN:].replace("\t", " "), source[position:].partition("\n")[0][:_SHOWN].rstrip()
+    lead = before[-_SHOWN:].replace("\t", " ")
+    rest = source[position:].partition("\n")[0][:_SHOWN].rstrip()
     return ExpressionError(
         f"the route's expression is malformed at line {len(earlier) + 1}, column {len(before) + 1}: {problem}.\n"
         f"  {lead}{rest}\n  {' ' * len(lead)}^"
@@ -86,7 +87,9 @@ def parse(source: str) -> Node:
 
 class _Parser:
     def __init__(self, source: str) -> None:
-        self._source, self._tokens, self._depth = source, tokens(source), 0
+        self._source = source
+        self._tokens = tokens(source)
+        self._depth = 0
         self._next = next(self._tokens)
 
     def conditional(self) -> Node:
@@ -121,13 +124,15 @@ class _Parser:
         return self._binary(RELATIONS, self._prefixed)
 
     def _logical(self, symbol: str, operand: Callable[[], Node], *, stop_at: bool) -> Node:
-        first, steps = operand(), []
+        first = operand()
+        steps = []
         while self._accept(symbol):
             steps.append(partial(_short_circuit, stop_at, operand()))
         return _chain(first, steps)
 
     def _binary(self, operators: Mapping[str, Callable[..., Any]], operand: Callable[[], Node]) -> Node:
-        first, steps = operand(), []
+        first = operand()
+        steps = []
         while self._next.text in operators:
             steps.append(partial(_apply, operators[self._take().text], [operand()]))
         return _chain(first, steps)
@@ -162,7 +167,8 @@ class _Parser:
         if name.text not in METHODS:
             advice = hint(name.text, METHODS, "The methods").removesuffix(".")
             raise self._error(name, f'there is no method "{name.text}". {advice}')
-        method, arguments = METHODS[name.text], self._items(")")
+        method = METHODS[name.text]
+        arguments = self._items(")")
         if len(arguments) not in method.argument_counts:
             counts = " or ".join(map(str, method.argument_counts))
             raise self._error(name, f"{name.text} takes {counts} argument(s), not {len(arguments)}")
@@ -211,7 +217,8 @@ class _Parser:
         return True
 
     def _take(self) -> Token:
-        taken, self._next = self._next, next(self._tokens, self._next)
+        taken = self._next
+        self._next = next(self._tokens, self._next)
         return taken
 
     def _unexpected(self, wanted: str) -> ExpressionError:
