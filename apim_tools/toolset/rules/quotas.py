@@ -40,7 +40,8 @@ def why_limited(exceeded: Exceeded, count: int = 1) -> str:
     lead = f"{limit} is reached" if count == 1 else f"these {count} calls would pass {limit}, so none was made"
     if exceeded.wait is None:
         return f"Not sent: {lead}. Make fewer."
-    return f"Not sent: {lead}. Try again in {ceil(exceeded.wait)} s."
+    advice = "" if count == 1 else " Fewer may fit now."
+    return f"Not sent: {lead}. Try again in {ceil(exceeded.wait)} s.{advice}"
 
 
 def _content(limit: Limit) -> list[Any]:
