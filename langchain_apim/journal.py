@@ -14,6 +14,7 @@ from typing import Any
 
 from langgraph.checkpoint.base import empty_checkpoint
 
+from apim_tools.base.locks import exclusively
 from apim_tools.base.sync_async import Mode
 from apim_tools.toolset.approval.record import Record, encoded
 
@@ -26,6 +27,7 @@ class Journal:
     def __init__(self, saver: Any, task: tuple[Any, str], mode: Mode, *, saver_is_async: bool) -> None:
         self.records: dict[str, Record] = {}
         self._saver = saver
+        self._task = task
         self._mode = mode
         self._saver_is_async = saver_is_async
         self._place = {"thread_id": task[0], "checkpoint_ns": f"{task[1]}|{_NAMESPACE}"}
@@ -44,12 +46,14 @@ class Journal:
 
     async def save(self, key: str, record: Record) -> None:
         """Adds what is new in the record. Where another worker has just put a question there, theirs stays."""
-        while True:
-            known: dict[str, Any] = dict(self.records.get(key, {}))
-            changes = {name: value for name, value in record.items() if name != "question" or name not in known}
-            entry = encoded({key: {name: value for name, value in changes.items() if known.get(name) != value}})
-            if await self.add(f"entry/{self._entries}", entry) == entry:
-                return
+        async with exclusively((self._task, "saving"), self._mode):
+            await self._reload()  # A write that was sent beside this call may have added its result.
+            while True:
+                known: dict[str, Any] = dict(self.records.get(key, {}))
+                changes = {name: value for name, value in record.items() if name != "question" or name not in known}
+                entry = encoded({key: {name: value for name, value in changes.items() if known.get(name) != value}})
+                if await self.add(f"entry/{self._entries}", entry) == entry:
+                    return
 
     async def add(self, key: str, value: bytes) -> bytes:
         if self._values is None:
@@ -100,6 +104,7 @@ class Journal:
                 self.records[key] = {**self.records.get(key, {}), **changes}
 
     async def _call(self, method: str, *arguments: Any) -> Any:
-        if self._saver_is_async and not self._mode.blocking:
-            return await getattr(self._saver, f"a{method}")(*arguments)
-        return await self._mode.run_blocking(getattr(self._saver, method), *arguments)
+        async with exclusively((self._task, "saver"), self._mode):  # InMemorySaver can't be read during a write.
+            if self._saver_is_async and not self._mode.blocking:
+                return await getattr(self._saver, f"a{method}")(*arguments)
+            return await self._mode.run_blocking(getattr(self._saver, method), *arguments)

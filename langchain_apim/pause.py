@@ -2,12 +2,15 @@
 
 A ToolNode runs a turn's calls in one task, all of them again at each resume, and LangGraph hands out answers in the
 order of asking. So the calls of a task take turns, and replay its questions in the order that its journal has them.
+A write that needs no approval gives up its turn once it is claimed, so that such writes are sent side by side.
 """
 
-from collections import Counter
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterator, Mapping
+from concurrent.futures import Future
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -17,6 +20,7 @@ from langgraph.types import Interrupt, interrupt
 from apim_tools.base.digests import digest
 from apim_tools.base.locks import exclusively
 from apim_tools.base.sync_async import Mode
+from apim_tools.toolset.approval.claims import ALREADY_STARTED
 from apim_tools.toolset.approval.memory_run import MemoryRun
 from apim_tools.toolset.approval.record import Decision, Ledger, Record, StoredQuestion, asked_again
 from langchain_apim import private
@@ -28,11 +32,18 @@ from langchain_apim.journal import Journal
 class _Execution:
     """What the calls in one execution of a task share."""
 
-    seen: Counter[str] = field(default_factory=Counter)
+    seen: dict[str, Iterator[int]] = field(default_factory=lambda: defaultdict(lambda: count(1)))
+    sending: list[Future[None]] = field(default_factory=list)
+    """The end of each write that has given up its turn."""
     answers: dict[str, Any] = field(default_factory=dict)
     new: set[str] = field(default_factory=set)
     """The questions that this execution asked first, which no reviewer can have seen yet."""
     paused: tuple[Interrupt[Any], ...] = ()
+
+    def key_for(self, identity: Any) -> str:
+        """A node of the user's own may make the same call twice, so each is numbered."""
+        key = digest(identity)
+        return f"{key}-{next(self.seen[key])}"
 
     def replay(self, journal: Journal) -> None:
         """Collect the answer to every question so far, or pause: nothing is sent while a question is open."""
@@ -72,10 +83,7 @@ def _execution() -> _Execution:
 
 def run_in_memory(identity: Any) -> MemoryRun:
     """For a graph without a checkpointer, in which only a `RetryPolicy` runs a node again."""
-    key = digest(identity)
-    seen = _execution().seen
-    seen[key] += 1
-    return MemoryRun(_in_memory.setdefault(private.task_execution()[0], {}), f"{key}-{seen[key]}")
+    return MemoryRun(_in_memory.setdefault(private.task_execution()[0], {}), _execution().key_for(identity))
 
 
 class GraphRun:
@@ -85,11 +93,13 @@ class GraphRun:
 
     def __init__(self, saver: Any, task: tuple[Any, str], identity: Any, mode: Mode, keep_data: bool) -> None:
         self._task = task
-        self._key = digest(identity)
         self._mode = mode
         self._keep_data = keep_data
         self._journal = Journal(saver, task, mode, saver_is_async=private.graph_is_async())
         self._execution = _execution()
+        self._key = self._execution.key_for(identity)
+        self._turn = AsyncExitStack()
+        self._ending = AsyncExitStack()
 
     @property
     def id(self) -> str:
@@ -97,10 +107,9 @@ class GraphRun:
 
     @asynccontextmanager
     async def record(self) -> AsyncIterator[Record]:
-        # The lock is on the task, not on this execution of it, so a second resume waits and then finds the result.
-        async with exclusively(self._task, self._mode):
-            self._execution.seen[self._key] += 1  # A node of the user's own may make the same call twice.
-            self._key += f"-{self._execution.seen[self._key]}"
+        # The locks are on the task, not on this execution of it, so a second resume waits and then finds the result.
+        async with exclusively((self._task, self._key), self._mode), self._ending, self._turn:
+            await self._turn.enter_async_context(exclusively(self._task, self._mode))
             await self._journal.load()
             self._execution.replay(self._journal)
             yield self._journal.records.get(self._key, {})
@@ -115,10 +124,16 @@ class GraphRun:
     async def save(self, record: Record) -> None:
         if "question" in record and "question" not in self._journal.records.get(self._key, {}):
             self._execution.new.add(self._key)
+        is_unasked_write = record.get("result") == ALREADY_STARTED and not record.keys() & {"question", "script"}
         if "result" in record:
             result = record["result"]
             record = {**record, "result": result._replace(data=storable(result.data) if self._keep_data else None)}
         await self._journal.save(self._key, record)
+        if is_unasked_write:
+            end = Future[None]()
+            self._ending.callback(end.set_result, None)
+            self._execution.sending.append(end)
+            await self._turn.aclose()
 
     async def ask(self, question: StoredQuestion) -> Decision:
         key = self._key
@@ -128,7 +143,7 @@ class GraphRun:
                 self._execution.new.add(key)
                 await self._journal.save(key, {"question": question})
         key = self._latest_round(key)
-        self._execution.replay(self._journal)
+        await self._pause_if_unanswered()
         if "step" in question and private.has_bare_answer():
             await self._journal.save(key, {"took_bare_answer": True})
         return _decision(self._execution.answers[key], question["name"])
@@ -144,7 +159,13 @@ class GraphRun:
                 key = f"{first}#{len(own)}"
                 self._execution.new.add(key)
                 await self._journal.save(key, {"question": asked_again(self._journal.records[first]["question"], why)})
-                self._execution.replay(self._journal)
+                await self._pause_if_unanswered()
+
+    async def _pause_if_unanswered(self) -> None:
+        """A pause may end the event loop, so the writes that are under way finish first."""
+        for end in self._execution.sending:
+            await self._mode.wait(end)
+        self._execution.replay(self._journal)
 
     def _latest_round(self, key: str) -> str:
         """A question that was asked again has a further key for each time, such as "KEY#1"."""

@@ -74,9 +74,14 @@ def _details(call: dict[str, Any]) -> Iterator[str]:
     if call.get("reason"):
         yield str(call["reason"])
     for change in call.get("changes") or ():
-        yield f"{change.get('field')}: {_json(change.get('before'))} → {_json(change.get('after'))}"
+        yield f"{change.get('field')}: {_side(change.get('before'))} → {_side(change.get('after'))}"
     if call.get("arguments"):
         yield _json(call["arguments"])
+
+
+def _side(value: Any) -> str:
+    """A change holds None both for a null and for a field that is absent or left out."""
+    return "(none)" if value is None else _json(value)
 
 
 def _json(value: Any) -> str:

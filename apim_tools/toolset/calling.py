@@ -11,9 +11,11 @@ from apim_tools.model.definition import Definition
 from apim_tools.model.outcome import Outcome
 from apim_tools.openapi.paths import TEMPLATE
 from apim_tools.toolset.approval.attempt import Attempt
+from apim_tools.toolset.preview.write import can_read
 from apim_tools.toolset.rules.book import Denied
 from apim_tools.toolset.settings import Settings
 from apim_tools.toolset.steps import order
+from apim_tools.toolset.steps.approving import with_fixed_values
 from apim_tools.toolset.steps.call import ToolCall
 from apim_tools.toolset.tool import Caller
 
@@ -70,9 +72,10 @@ class _OtherTools:
         return True
 
     def reader_of(self, function: Function) -> Function | None:
-        return self._operations.readers.get(_place(function))
+        reader = self._operations.readers.get(_place(function))
+        return reader if reader is not None and can_read(blueprint_of(function), blueprint_of(reader)) else None
 
-    async def read(self, function: Function, arguments: Mapping[str, Any]) -> Outcome | None:
+    async def read(self, function: Function, arguments: Mapping[str, Any], fixed: Mapping[str, Any]) -> Outcome | None:
         attempt = Attempt(None, self._caller.mode)
         call = self._operations.begin_call(blueprint_of(function), function, arguments, self._caller, attempt)
         call = replace(call, for_preview=True)
@@ -81,6 +84,10 @@ class _OtherTools:
             return None
         if checked.refusal:
             return Outcome(text=checked.refusal.text, error=checked.refusal.error)
+        if fixed:
+            call = await with_fixed_values(call)
+            own = call.fixed or {}
+            call = replace(call, fixed={name: fixed.get(name, value) for name, value in own.items()})
         return await order.run(call)
 
 

@@ -57,6 +57,7 @@ class Attempt:
         self._record = Record()
         self._holding_record = AsyncExitStack()
         self._claim: Claim | None = None
+        self._round = 0
         self.has_stored_result = False
         """Whether the run's record has a result, which until the reply comes says that the call was started."""
         self.can_pause = run is not None and run.can_ask
@@ -86,7 +87,9 @@ class Attempt:
                 self._record = await self._holding_record.enter_async_context(self._run.record())
             if self._record.get("version", 1) > RECORD_VERSION:
                 return failure(TOO_NEW)
-            if "result" in self._record:
+            if self._record.get("may_retry"):
+                self._round = self._record["round"] + 1
+            elif "result" in self._record:
                 return StoredResult(*self._record["result"]).outcome()
             if self._run is not None and "question" in self._record:  # The answer holds, whatever today's rules are.
                 self.decision = await self._run.ask(self.question)
@@ -124,7 +127,8 @@ class Attempt:
             self.lost_claim = True
             return (await claim.winners_result()).outcome()
         try:
-            await self._save({"result": ALREADY_STARTED})  # What a resume finds if the process dies while sending.
+            # This is what a resume finds if the process dies while sending.
+            await self._save({"result": ALREADY_STARTED, "may_retry": False, "round": self._round})
         except DatabaseError:
             if claim is None:  # A claim can't be given back, and is guard enough.
                 raise
@@ -134,7 +138,8 @@ class Attempt:
 
     @property
     def _shared_id(self) -> str | None:
-        return (self._run.id or self._record.get("id")) if self._run else None
+        shared = (self._run.id or self._record.get("id")) if self._run else None
+        return f"{shared}#{self._round}" if shared and self._round else shared
 
     async def _find_claim(self) -> Claim | None:
         """None for a call that no other worker can come to, or that a script's lock guards."""
@@ -157,10 +162,12 @@ class Attempt:
 
     async def _keep(self, result: StoredResult) -> None:
         """The model must hear of the result, even where it can't be stored."""
+        was_turned_away = not (result.ok or result.may_be_applied) and (not result.sent or result.status == 429)
+        may_retry = was_turned_away and self.decision is None and self._call_id is None
         try:
             if self._claim is not None:
                 await self._claim.settle(result)
-            await self._save({"result": result})
+            await self._save({"result": result, "may_retry": may_retry, "round": self._round})
         except DatabaseError as error:
             logger.warning("A call's result could not be stored, so a resume will call it unknown: %s", error)
 

@@ -70,6 +70,8 @@ class Record(TypedDict, total=False):
     question: StoredQuestion
     in_database: bool  # Whether the question was entered in a database, where its answer must then be claimed.
     result: StoredResult
+    may_retry: bool  # Whether the write needed no approval and surely had no effect, so a repeated step tries again.
+    round: int  # How many such tries came before this result. Each has a claim and an audit record of its own.
     script: str  # The name of a script's own record, in the workspace.
     script_bytes: int  # That record's size at the latest pause, to notice one that has lost its end.
     answers: dict[str, tuple[bool, str, str | None]]  # For LlamaIndex: a script's latest answer, reason and reviewer.

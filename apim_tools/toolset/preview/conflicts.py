@@ -67,6 +67,10 @@ def conflicts(before: Before, now: Comparison) -> list[Field]:
     return found
 
 
+def has_lost_fields(before: Before, now: Comparison) -> bool:
+    return not before["fields"].keys() <= dict(_keyed(before["salt"], now.fields)).keys()
+
+
 class _OutlineCheck:
     """For a field that the write did not touch at the first read. Where the outline ends, all beneath counts as one."""
 

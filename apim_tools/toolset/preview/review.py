@@ -1,13 +1,12 @@
 """From a read's outcome to the preview before a question, and to the verdict after a yes."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from apim_tools.http.secrets import MASK, Secrets
 from apim_tools.model.outcome import Outcome
 from apim_tools.toolset.approval.question import Preview
 from apim_tools.toolset.preview.compare import Comparison, compare
-from apim_tools.toolset.preview.conflicts import Before, FirstRead, conflicts, is_same_record, remember
+from apim_tools.toolset.preview.conflicts import Before, FirstRead, conflicts, has_lost_fields, is_same_record, remember
 from apim_tools.toolset.preview.fields import ABSENT
 from apim_tools.toolset.preview.merging import is_apply
 from apim_tools.toolset.preview.record import shown_record, whole_record
@@ -29,7 +28,6 @@ _FAILURES = {
 class Read:
     name: str
     """The tool and its arguments, as the question names them."""
-    address: Any
     outcome: Outcome
 
 
@@ -39,19 +37,19 @@ def preview_of(write: Write, read: Read, secrets: Secrets) -> Preview:
     if not outcome.ok:
         state: FirstRead = "not_found" if outcome.status in _NOT_FOUND else "failed"
         meaning = "there may be no such record yet" if state == "not_found" else "the changes can't be listed"
-        before = remember(Comparison(ABSENT, []), read.address, state)
+        before = remember(Comparison(ABSENT, []), write.path_values, state)
         return Preview([heading, f"  The read failed ({_failure(outcome)}), so {meaning}."], [], dict(before))
     whole = compare(write, whole_record(outcome))
     shown = compare(write, shown_record(outcome)) if _is_shaped(outcome) else whole
     wording = Wording(write, secrets)
     lines = [f"  {line}" for line in (*wording.lines(shown), *_caveats(write, outcome))]
-    return Preview([heading, *lines], wording.changes(shown), dict(remember(whole, read.address, "worked")))
+    return Preview([heading, *lines], wording.changes(shown), dict(remember(whole, write.path_values, "worked")))
 
 
 def why_not_to_send(write: Write, read: Read, before: Before, secrets: Secrets) -> str | None:
     """None where the record is still as the reviewer saw it, or where they saw nothing of it."""
     outcome = read.outcome
-    if before["read"] == "failed" or not is_same_record(before, read.address):
+    if before["read"] == "failed" or not is_same_record(before, write.path_values):
         return None
     if not outcome.ok:
         if before["read"] == "not_found":
@@ -62,7 +60,8 @@ def why_not_to_send(write: Write, read: Read, before: Before, secrets: Secrets) 
     if before["read"] == "not_found":
         found = [field for field in found if field.before is not ABSENT]
     if not found:
-        return None
+        is_another = write.method == "DELETE" and has_lost_fields(before, whole)
+        return "The record changed while the call awaited approval: what identified it is gone." if is_another else None
     shown = compare(write, shown_record(outcome)) if _is_shaped(outcome) else whole
     event = "was created" if before["read"] == "not_found" else "changed"
     details = Wording(write, secrets).conflicts(found, shown, is_shaped=_is_shaped(outcome))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qsl
 
+from apim_tools.base.errors import ArgumentError
 from apim_tools.catalog.blueprint import Blueprint
 from apim_tools.model.operation import Parameter, SchemaTable, value_key
 from apim_tools.openapi.paths import TEMPLATE
@@ -71,15 +72,25 @@ def write_of(tool: Blueprint, arguments: Mapping[str, Any], fixed: Mapping[str, 
     )
 
 
-def read_arguments(tool: Blueprint, arguments: Mapping[str, Any], reader: Blueprint) -> dict[str, Any]:
-    """The reader's arguments: the write's path parameters by position, and its others by name."""
-    shared = {value_key(each.location, each.name): value for each, value in _shared(tool, arguments, reader)}
-    return reader.builder.checker.names.arguments(shared)
+def read_arguments(
+    tool: Blueprint, arguments: Mapping[str, Any], reader: Blueprint, fixed: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The reader's arguments: the write's path parameters by position, and by name its others that the reader takes."""
+    values = _values(tool, arguments)
+    values |= {value_key(*place): fixed.get(name) for place, name in tool.layout.fixed.items() if place[0] == "path"}
+    required: Values = {}
+    optional: Values = {}
+    for each, value in _shared(tool, values, reader):
+        (required if each.required else optional)[value_key(each.location, each.name)] = value
+    taken = {key: value for key, value in optional.items() if _takes(reader, required | {key: value})}
+    return reader.builder.checker.names.arguments(required | taken)
 
 
-def record_address(tool: Blueprint, arguments: Mapping[str, Any], reader: Blueprint) -> list[Any]:
-    """The values that say which record is read. An optional one, such as `pretty`, is taken not to."""
-    return [value for each, value in _shared(tool, arguments, reader) if each.required]
+def can_read(tool: Blueprint, reader: Blueprint) -> bool:
+    """False where a fixed value holds the reader to one record, and the write may go to another."""
+    names = zip(_path_names(reader), _path_names(tool), strict=False)
+    pairs = [(reader.layout.fixed.get(("path", its)), tool.layout.fixed.get(("path", own))) for its, own in names]
+    return all(its in (None, own) for its, own in pairs)
 
 
 def with_if_match(tool: Blueprint, arguments: dict[str, Any], etag: str) -> dict[str, Any]:
@@ -103,8 +114,16 @@ def _path_names(tool: Blueprint) -> list[str]:
     return TEMPLATE.findall(tool.operation.path)
 
 
-def _shared(tool: Blueprint, arguments: Mapping[str, Any], reader: Blueprint) -> Iterator[tuple[Parameter, Any]]:
-    values = _values(tool, arguments)
+def _takes(reader: Blueprint, values: Values) -> bool:
+    checker = reader.builder.checker
+    try:
+        checker.check(checker.names.arguments(values))
+    except ArgumentError:
+        return False
+    return True
+
+
+def _shared(tool: Blueprint, values: Values, reader: Blueprint) -> Iterator[tuple[Parameter, Any]]:
     own_names = dict(zip(_path_names(reader), _path_names(tool), strict=False))
     for each in reader.layout.parameters:
         name = own_names.get(each.name, each.name) if each.location == "path" else each.name

@@ -84,7 +84,10 @@ async def _as_answered(call: ToolCall, answer: Decision) -> ToolCall:
         return replace(call, verdict="approved")
     given = numbers.from_plain(answer.edited, [as_given(call.arguments)])
     edited = await with_arguments(replace(call, verdict="edited"), given)
-    if call.attempt.scope and not edited.refusal and edited.arguments != call.arguments:
+    if edited.refusal:
+        why = f"The reviewer changed the arguments, and theirs were refused. {edited.refusal.text}"
+        return edited.refused("invalid", "arguments", why)
+    if call.attempt.scope and edited.arguments != call.arguments:
         return call.denied(
             "The remaining pages can't be fetched with edited arguments. Call the tool itself with them."
         )

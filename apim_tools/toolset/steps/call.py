@@ -38,8 +38,11 @@ class OtherTools(Protocol):
     def reader_of(self, function: Function) -> Function | None:
         """The `GET` with the same service and path as this operation."""
 
-    async def read(self, function: Function, arguments: Mapping[str, Any]) -> Outcome | None:
-        """A preview's read, which no limit counts. None where the user may not make it without being asked."""
+    async def read(self, function: Function, arguments: Mapping[str, Any], fixed: Mapping[str, Any]) -> Outcome | None:
+        """A preview's read, which no limit counts. None where the user may not make it without being asked.
+
+        `fixed` holds the write's fixed values, which take the place of the read's own.
+        """
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

@@ -9,17 +9,18 @@ from apim_tools.catalog.function import blueprint_of
 from apim_tools.model.outcome import Outcome
 from apim_tools.request.arguments.problems import Unsendable
 from apim_tools.request.fixed_values import secrets_in_fixed
-from apim_tools.toolset.preview.conflicts import VERSION, Before
+from apim_tools.toolset.approval.question import shown_fixed
+from apim_tools.toolset.preview.conflicts import VERSION, Before, is_same_record
 from apim_tools.toolset.preview.review import Read, preview_of, strong_etag, why_not_to_send
 from apim_tools.toolset.preview.write import (
     Write,
     changes_a_record,
     read_arguments,
-    record_address,
     with_if_match,
     write_of,
 )
 from apim_tools.toolset.steps.approving import with_fixed_values
+from apim_tools.toolset.steps.arguments import with_arguments
 from apim_tools.toolset.steps.call import Proceed, ToolCall
 
 _ASK_ANEW = "Check the record, and call again to ask anew."
@@ -56,10 +57,12 @@ async def _checked_again(call: ToolCall, before: Before) -> ToolCall:
     if write is None:
         return call
     read = await _read(call)
-    if read is None:
+    is_edit_in_place = call.verdict == "edited" and is_same_record(before, write.path_values)
+    as_shown = await _read_as_shown(call, read) if read and is_edit_in_place else read
+    if read is None or as_shown is None:
         unreadable = f"The record may no longer be read, so it may have changed since the approval. {_ASK_ANEW}"
         return call.denied(unreadable) if before["read"] == "worked" else call
-    why = await call.caller.mode.run_blocking(why_not_to_send, write, read, before, call.secrets)
+    why = await call.caller.mode.run_blocking(why_not_to_send, write, as_shown, before, call.secrets)
     if why:
         return call.denied(f"{why} {_ASK_ANEW}")
     etag = strong_etag(read.outcome)
@@ -77,15 +80,24 @@ async def _write(call: ToolCall) -> Write | None:
         return None
 
 
-async def _read(call: ToolCall) -> Read | None:
+async def _read_as_shown(call: ToolCall, read: Read) -> Read | None:
+    """An edit of a parameter such as `api-version` changes the reply, although the record is the same."""
+    question = call.attempt.question
+    asked = await with_arguments(call, question.get("exact", question["arguments"]))
+    return None if asked.refusal else await _read(asked, known=read)
+
+
+async def _read(call: ToolCall, known: Read | None = None) -> Read | None:
     """None where there is no `GET` that this user may call without being asked."""
     function = call.others.reader_of(call.function)
     if function is None:
         return None
     reader = blueprint_of(function)
-    arguments = read_arguments(call.blueprint, call.arguments, reader)
-    outcome = await call.others.read(function, reader.from_plain(arguments))
-    if outcome is None:
-        return None
+    fixed = call.fixed or {}
+    arguments = read_arguments(call.blueprint, call.arguments, reader, shown_fixed(fixed))
     name = f"{reader.name} {json.dumps(arguments, ensure_ascii=False, default=str)}"
-    return Read(name, record_address(call.blueprint, call.arguments, reader), outcome)
+    if known and known.name == name:
+        return known
+    sent = {each: fixed[each] for each in call.blueprint.layout.fixed.values() if each in fixed}
+    outcome = await call.others.read(function, reader.from_plain(arguments), sent)
+    return None if outcome is None else Read(name, outcome)

@@ -59,6 +59,8 @@ async def record_call(call: ToolCall, proceed: Proceed) -> Outcome:
 
 def _decided(call: ToolCall) -> dict[str, Any]:
     answer = call.answer
+    covering = call.attempt.decision if call.verdict == "allowed" else None  # A yes covers a list's later pages.
+    decision = answer or covering
     return {
         "user": call.caller.user,
         "tool": call.tool.name,
@@ -68,8 +70,8 @@ def _decided(call: ToolCall) -> dict[str, Any]:
         "writes": call.is_write,
         "trace_id": trace_id(),
         "changes": call.attempt.question.get("changes") or None if answer else None,
-        "decision": call.verdict,
-        "reviewer": answer.reviewer if answer else None,
+        "decision": "approved" if covering else call.verdict,
+        "reviewer": decision.reviewer if decision else None,
         "reason": _reason(call),
     }
 

@@ -148,7 +148,7 @@ async def _read_again(call: ToolCall, target: Target) -> Outcome | None:
     in_path = [value_key("path", name) for name in TEMPLATE.findall(tool.operation.path)]
     values = target.query | dict(zip(in_path, target.path_values, strict=True))
     arguments = tool.builder.checker.names.arguments({key: values[key] for key in parameters & values.keys()})
-    return await call.others.read(reader, tool.from_plain(arguments))
+    return await call.others.read(reader, tool.from_plain(arguments), {})
 
 
 def _is_outage(outcome: Outcome) -> bool:
