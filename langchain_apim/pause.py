@@ -124,7 +124,7 @@ class GraphRun:
     async def save(self, record: Record) -> None:
         if "question" in record and "question" not in self._journal.records.get(self._key, {}):
             self._execution.new.add(self._key)
-        is_unasked_write = record.get("result") == ALREADY_STARTED and not record.keys() & {"question", "script"}
+        is_unasked_write = record.get("result") == ALREADY_STARTED and "question" not in record
         if "result" in record:
             result = record["result"]
             record = {**record, "result": result._replace(data=storable(result.data) if self._keep_data else None)}
