@@ -79,6 +79,8 @@ def _step(clause: str, vocabulary: Container[str]) -> Step:
     main, *details = _DETAILS.split(_FIRST_PERSON.sub(ME, _REQUEST.sub("", clause)))
     weights = dict.fromkeys(terms(" ".join(details)), DETAIL) | dict.fromkeys(terms(main) + _compounds(words), 1.0)
     action = Action.READ if _REQUEST.search(clause) else _action(words, named="_" in clause.split()[1:2])
+    if action is Action.READ and not DETERMINERS.isdisjoint(words[1:2]):  # "Review the diff" asks for no review.
+        weights |= dict.fromkeys(set(terms(words[0])) - set(terms(" ".join(words[1:]))), DETAIL)
     wants_many = action is Action.READ and not LISTING.isdisjoint(words[:3])
     return Step({term: weight for term, weight in weights.items() if term in vocabulary}, action, wants_many)
 
