@@ -89,8 +89,11 @@ def _data_and_text(text: str) -> tuple[Any, str, bool]:
     """The value, its compact text with each number as it was written, and whether the value's numbers differ."""
     with suppress(msgspec.DecodeError):
         data = msgspec.json.decode(text)
-        exact = compact(_as_written.decode(text))
-        return data, exact, exact != compact(data)
+        rewritten = compact(data)
+        # A second parse nearly doubles the time for a large reply, and most are written as we would write them.
+        is_as_written = rewritten == msgspec.json.format(text, indent=-1)
+        exact = rewritten if is_as_written else compact(_as_written.decode(text))
+        return data, exact, exact != rewritten
     # Half a surrogate pair, left where a server cut a string short, is valid JSON but can't be encoded again.
     text = _ESCAPED_SURROGATE.sub(lambda match: "\ufffd" if match[1] else match[0], text)
     data = parse(text)
