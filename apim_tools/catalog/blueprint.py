@@ -117,14 +117,14 @@ class Blueprint(Definition, frozen=True, dict=True, weakref=True):
         reserved: Collection[Place] = (),
     ) -> httpx.Request:
         """The request with the `fixed_values` filled in. No argument can set a `reserved` place."""
-        return self.builder.typed_request(self.address(base_url), self._to_send(checked), fixed, reserved)
+        return self.builder.typed_request(self.address(base_url), self.to_send(checked), fixed, reserved)
 
     def demand_credentials(self, checked: Mapping[str, Any]) -> None:
         """For a call whose route has no credential. Raises `ArgumentError` unless its arguments carry their own."""
         if self.operation.credential_places:
-            self.builder.demand_credentials(self._to_send(checked))
+            self.builder.demand_credentials(self.to_send(checked))
 
-    def _to_send(self, checked: Mapping[str, Any]) -> Mapping[str, Any]:
+    def to_send(self, checked: Mapping[str, Any]) -> Mapping[str, Any]:
         return self.translation.to_send(checked) if self.translation else checked
 
     def address(self, base_url: str | None) -> str:

@@ -10,9 +10,10 @@ from typing import Any
 import msgspec
 
 from apim_tools.model.content import Content
+from apim_tools.openapi import media
 
 _MARKED = ("utf-8-sig", "utf-16", "utf-32")  # What `json.detect_encoding` says for a byte order mark.
-_CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]{1,40})""", re.IGNORECASE)
+CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]{1,40})""", re.IGNORECASE)
 _NO_CHARSETS = {"idna", "punycode", "unicode-escape", "raw-unicode-escape", "utf-7"}
 _TEXTUAL = re.compile(r"^text/|json|[/+]xml$|yaml|javascript|urlencoded|graphql|csv")
 _BINARY = re.compile(r"^(image|audio|video|font)/|pdf|zip|octet-stream|protobuf")
@@ -42,7 +43,7 @@ _exactly = msgspec.json.Decoder(float_hook=_Number)
 
 
 def decode(body: bytes, content_type: str) -> Content:
-    media_type = content_type.partition(";")[0].strip().lower()
+    media_type = media.essence(content_type)
     if not body or body.isspace():
         return Content("empty", media_type)
     textual = _TEXTUAL.search(media_type) is not None
@@ -123,7 +124,7 @@ def _declared_charsets(body: bytes, content_type: str, *, textual: bool) -> Iter
     detected = json.detect_encoding(body)
     if detected in _MARKED:
         yield detected
-    header = _CHARSET.search(content_type)
+    header = CHARSET.search(content_type)
     if header:
         yield header[1]
     prolog = _XML_ENCODING.match(body)

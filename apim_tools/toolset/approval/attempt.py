@@ -18,6 +18,7 @@ from apim_tools.toolset.approval.record import (
     Record,
     StoredQuestion,
     StoredResult,
+    asked_arguments,
 )
 
 logger = logging.getLogger("apim_tools.approval")
@@ -150,7 +151,7 @@ class Attempt:
 
     async def _work(self, work: Callable[[Any], Awaitable[Outcome]], arguments: Any) -> Outcome:
         if self.decision is not None:
-            arguments = self.question.get("exact", self.question["arguments"])
+            arguments = asked_arguments(self.question)
         try:
             return await work(arguments)
         except _AnsweredAtOnce:

@@ -126,6 +126,11 @@ class PausableRun(Protocol):
         """The framework's own store, if it can hold a claim. Otherwise claims go to the database."""
 
 
+def asked_arguments(question: StoredQuestion) -> dict[str, Any] | str:
+    """The arguments that the reviewer was shown, with every digit of their numbers."""
+    return question.get("exact", question["arguments"])
+
+
 def asked_again(question: StoredQuestion, why: str) -> StoredQuestion:
     """A framework keeps an answer that it has delivered, so only a new question lets the reviewer answer afresh."""
     return {**question, "text": f"{question['text']}\n{spelled_out(f'This is asked again. {why}')}"}

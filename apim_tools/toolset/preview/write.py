@@ -106,8 +106,7 @@ def with_if_match(tool: Blueprint, arguments: dict[str, Any], etag: str) -> dict
 
 
 def _values(tool: Blueprint, arguments: Mapping[str, Any]) -> Values:
-    plain = tool.translation.to_send(arguments) if tool.translation else arguments
-    return tool.builder.checker.names.values(plain, [], checked=True)
+    return tool.builder.checker.names.values(tool.to_send(arguments), [], checked=True)
 
 
 def _path_names(tool: Blueprint) -> list[str]:

@@ -90,6 +90,10 @@ class ToolCall:
         return blueprint_of(self.function)
 
     @property
+    def address(self) -> str | None:
+        return self.route.route.base_url or self.blueprint.operation.server
+
+    @property
     def is_write(self) -> bool:
         return self.latest is None or not self.blueprint.is_read
 
@@ -115,9 +119,8 @@ class ToolCall:
 
     @property
     def subject(self) -> Subject:
-        address = self.route.route.base_url or self.blueprint.operation.server
         preview = replace(self.preview, lines=[*self.preview.lines, *self.warnings])
-        return Subject(self.public, self.caller.user, address, self.fixed or {}, preview)
+        return Subject(self.public, self.caller.user, self.address, self.fixed or {}, preview)
 
     def refused(self, verdict: Verdict, error: Error, text: str) -> "ToolCall":
         """Pass this on. The remaining checks are skipped, and the refusal is recorded."""

@@ -10,6 +10,7 @@ from apim_tools.model.outcome import Outcome
 from apim_tools.request.arguments.problems import Unsendable
 from apim_tools.request.fixed_values import secrets_in_fixed
 from apim_tools.toolset.approval.question import shown_fixed
+from apim_tools.toolset.approval.record import asked_arguments
 from apim_tools.toolset.preview.conflicts import VERSION, Before, is_same_record
 from apim_tools.toolset.preview.review import Read, preview_of, strong_etag, why_not_to_send
 from apim_tools.toolset.preview.write import (
@@ -82,8 +83,7 @@ async def _write(call: ToolCall) -> Write | None:
 
 async def _read_as_shown(call: ToolCall, read: Read) -> Read | None:
     """An edit of a parameter such as `api-version` changes the reply, although the record is the same."""
-    question = call.attempt.question
-    asked = await with_arguments(call, question.get("exact", question["arguments"]))
+    asked = await with_arguments(call, asked_arguments(call.attempt.question))
     return None if asked.refusal else await _read(asked, known=read)
 
 

@@ -125,8 +125,7 @@ def _problems(call: ToolCall, target: Target, seen: Seen) -> list[tuple[str, str
 
 
 def _memory_of(call: ToolCall) -> Memory:
-    address = call.route.route.base_url or call.blueprint.operation.server
-    return Memory(call.settings.database, call.caller.user, call.tool.metadata["service_name"], address)
+    return Memory(call.settings.database, call.caller.user, call.tool.metadata["service_name"], call.address)
 
 
 def _may_repeat_a_read(call: ToolCall, target: Target) -> bool:

@@ -1,7 +1,6 @@
 """Stores a reply that is long, binary or one page of several, and tells the model its handle."""
 
 import logging
-import re
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +11,7 @@ from apim_tools.call.routes.route import Route
 from apim_tools.catalog.function import Call, Function, blueprint_of
 from apim_tools.model.content import Content, Download, FullContent
 from apim_tools.model.outcome import Outcome
+from apim_tools.reply.decoding import CHARSET
 from apim_tools.reply.notes import as_sentences
 from apim_tools.reply.paging.items import items_path
 from apim_tools.reply.paging.shown import path_to_items
@@ -26,7 +26,6 @@ _log = logging.getLogger("apim_tools.workspace")
 
 MAX_BYTES = "max_bytes"
 
-_CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]{1,40})""", re.IGNORECASE)
 _WRITE_SHARE = 4
 
 
@@ -154,7 +153,7 @@ def operation_of(function: Function) -> list[str]:
 
 
 def _about(outcome: Outcome, body: FullContent) -> About:
-    charset = _CHARSET.search(body.headers.get("content-type", ""))
+    charset = CHARSET.search(body.headers.get("content-type", ""))
     return About(
         media_type=body.content.media_type or OCTETS,
         filename=body.filename,
